@@ -85,6 +85,8 @@ GEOMETRIES = {
     "stride 2, with pixels left over": Geometry((6, 6), (3, 3), 2, 1, 1),
     "dilation 2": Geometry((5, 5), (3, 3), 1, 1, 2),
     "rectangular image and filter": Geometry((5, 7), (3, 2), 1, 1, 1),
+    "a padding of 3, wider than the filter": Geometry((4, 5), (3, 2), 1, 3, 1),
+    "a 7 x 7 filter at stride 2, with a padding of 3": Geometry((9, 12), (7, 7), 2, 3, 1, visible=False),
     "stride, padding and dilation together": Geometry((8, 11), (2, 4), 2, 2, 3, visible=False),
     "stride larger than the filter": Geometry((9, 7), (1, 2), 3, 0, 1, visible=False),
 }
@@ -209,6 +211,12 @@ conv.mistake(
     "pad : pad + H, pad : pad + W",
     "pad:-pad, pad:-pad",
     hint="dx is empty when there is no padding. Look at what your slice means when `pad` is 0.",
+)
+conv.mistake(
+    "cut off at most half a filter of padding",
+    "pad : pad + H, pad : pad + W",
+    "(cut := min(pad, dilation * (len(w) // 2))) : cut + H, cut : cut + W",
+    hint="dx is shifted when the padding is wide. The border is `pad` wide, whatever the filter.",
 )
 conv.mistake(
     "left the padding on dx",

@@ -6,7 +6,7 @@ from autograder.exercise import Inputs, Pair, Rng
 
 OVERWRITTEN = "Where windows overlap, a pixel keeps the gradient of only one of them."
 NO_STRIDE = "The gradient is bunched up at the top left. How far apart were the windows in the forward pass?"
-SWAPPED = "Right on square windows only: somewhere PH and PW have changed places."
+SWAPPED = "Right on square windows only: somewhere PH stands in for PW, or the reverse."
 PROMOTED = "An array was created without a dtype, and so is float64."
 
 
@@ -31,6 +31,10 @@ def pooling_exercise(name: str) -> Pair:
     @pair.case("a rectangular window, with pixels left over")
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 8, 7, 4)), 3, 2, 2)
+
+    @pair.case("a window wider than it is tall")
+    def _(rng: Rng) -> Inputs:
+        return pool_inputs(rng, rng.normal(size=(2, 5, 9, 3)), 2, 4, 1)
 
     @pair.case("negative float32 values", dtype="exact")
     def _(rng: Rng) -> Inputs:
@@ -85,6 +89,7 @@ max_pool.mistake(
 max_pool.mistake(
     "swapped height and width", "_, H, W, _ = x.shape", "(_, H, W, _), PH, PW = x.shape, PW, PH", hint=SWAPPED
 )
+max_pool.mistake("used PH for the output's width", "output_size(W, PW,", "output_size(W, PH,", hint=SWAPPED)
 max_pool.mistake("promoted float32 to float64", ", dout.dtype)", ")", hint=PROMOTED)
 WITH_ARGMAX = """
     def max_pool_forward(x, PH, PW, stride):
