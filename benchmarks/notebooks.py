@@ -29,6 +29,8 @@ def problems(notebook: Any, blank: bool) -> Iterator[str]:
                 yield f"{where}: " + ANSI.sub("", "\n".join(output.traceback))[-1500:]
             elif output.get("name") == "stderr":
                 yield f"{where} wrote to stderr: {output.text[:500]}"
+            elif not blank and (skipped := re.search(r"(?m)^Skipped: .*", output.get("text", ""))):
+                yield f"{where}: {skipped[0]}"
         if cell.cell_type == "code" and cell.metadata.get("nbgrader", {}).get("grade"):
             text = "".join(output.get("text", "") for output in cell.outputs)
             expected = r"not attempted" if blank else r"all \d+ cases pass|passes"

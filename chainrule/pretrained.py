@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.data.storage import DataError, download
+from chainrule import models
+from chainrule.data.storage import DataError
 
-RESNET18_URL = "https://huggingface.co/timm/resnet18.a1_in1k/resolve/main/model.safetensors"
-RESNET18_SHA256 = "80c49dee3da4822c009c5a7fe591e9223c5a2cfcf95a4067ca4dfb5a7b89c612"
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
 IMAGENET_STD = np.array([0.229, 0.224, 0.225])
 
@@ -24,13 +23,15 @@ def resnet18(path: str | Path | None = None, size: int = 224) -> Any:
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
-    file = Path(path).expanduser() if path else download(RESNET18_URL, RESNET18_SHA256, "pretrained.resnet18")
+    file = Path(path).expanduser() if path else models.fetch(models.RESNET18) / models.WEIGHTS
+    file = file / models.WEIGHTS if file.is_dir() else file
     if not file.is_file():
         raise DataError(f"{file.resolve()} is not a file. Check the path, or pass none to download.")
     try:
         return _base(load_file(file), size)
     except (SafetensorError, KeyError):
-        raise DataError(f"{file} does not hold ResNet-18's weights. Fetch {RESNET18_URL}.") from None
+        url = models.RESNET18.url(models.WEIGHTS)
+        raise DataError(f"{file} does not hold ResNet-18's weights. Fetch {url}.") from None
 
 
 def _base(weights: Weights, size: int) -> Any:

@@ -14,26 +14,42 @@ class DataError(CheckError):
     """A data set could not be had. The message says what to do."""
 
 
-def download(url: str, sha256: str | None, loader: str) -> Path:
-    """Return a cached copy of `url`. `loader` names the function that also takes a local file."""
+def cache_folder() -> Path:
+    import pooch
+
+    return Path(pooch.os_cache("chainrule"))
+
+
+def retrieve(url: str, sha256: str | None, target: Path) -> Path:
+    """Download `url` to `target`, unless a sound copy is there."""
     import pooch
     from tqdm import tqdm
 
     pooch.get_logger().setLevel("ERROR")
-    name = url.rpartition("/")[2]
 
-    def fetch(url: str, target: str, _: object) -> None:
+    def fetch(url: str, partial: str, _: object) -> None:
         # On stdout, since Jupyter paints stderr as a warning.
-        with tqdm(desc=name, total=1, unit="B", unit_scale=True, file=sys.stdout) as bar:
-            pooch.HTTPDownloader(progressbar=bar, timeout=30, chunk_size=1 << 16)(url, target, None)
+        with tqdm(desc=target.name, total=1, unit="B", unit_scale=True, file=sys.stdout) as bar:
+            try:
+                pooch.HTTPDownloader(progressbar=bar, timeout=30, chunk_size=1 << 16)(url, partial, None)
+            except OSError:
+                bar.leave = False
+                raise
 
     try:
-        return Path(
-            pooch.retrieve(url, sha256, fname=name, path=pooch.os_cache("chainrule"), downloader=fetch)
-        )
+        return Path(pooch.retrieve(url, sha256, fname=target.name, path=target.parent, downloader=fetch))
     except (OSError, ValueError) as error:
         cause = "it arrived damaged" if "hash" in str(error) else type(error).__name__
+        raise DataError(f"Could not download {url} ({cause}).") from None
+
+
+def download(url: str, sha256: str | None, loader: str) -> Path:
+    """Return a cached copy of `url`. `loader` names the function that also takes a local file."""
+    name = url.rpartition("/")[2]
+    try:
+        return retrieve(url, sha256, cache_folder() / name)
+    except DataError as error:
         raise DataError(
-            f"Could not download {url} ({cause}). Check your connection and run the cell again, or fetch "
-            f'the file in a browser and pass its path: {loader}("{name}").'
+            f"{error} Check your connection and run the cell again, or fetch the file in a browser and "
+            f'pass its path: {loader}("{name}").'
         ) from None
