@@ -1,5 +1,7 @@
 """training.ipynb: random search, and the challenge."""
 
+import numpy as np
+
 from assignments.staff_data import held_out_images
 from autograder.exercise import Exercise, Inputs, Known, Rng
 from chainrule.probes import accuracy_bands, noisy_labels
@@ -122,7 +124,8 @@ def _(rng: Rng) -> Known:
 @learn_from_bad_labels.case("unseen images", visible=False)
 def _(rng: Rng) -> Known:
     X, y, X_test, y_test = noisy_labels.make_problem(*held_out_images(rng, 4000), rng)
-    return Known((X, y, X_test, rng), {"labels": y_test, "bands": BANDS})
+    # Not `rng` itself, which a student could wind back to the disguise that it drew.
+    return Known((X, y, X_test, np.random.default_rng(0)), {"labels": y_test, "bands": BANDS})
 
 
 learn_from_bad_labels.alternative(

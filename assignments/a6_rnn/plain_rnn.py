@@ -63,6 +63,13 @@ def _(rng: Rng, N: int = 3, D: int = 5, H: int = 4) -> Inputs:
     return step(rng, N, D, H)
 
 
+@rnn_step.case("one sequence with inputs in the thousands")
+def _(rng: Rng) -> Inputs:
+    x, *others = step(rng, 3, 4, 6)
+    x[0] *= 5000
+    return x, *others
+
+
 @rnn_step.case("one sequence", visible=False)
 def _(rng: Rng) -> Inputs:
     return step(rng, 1, 2, 6)
@@ -97,6 +104,12 @@ rnn_step.mistake(
     "h.T @ da",
     "h_next.T @ da",
     hint="`dWh` uses the wrong state. Which one did `Wh` multiply in the forward pass?",
+)
+rnn_step.mistake(
+    "let a tanh made of exponentials overflow",
+    "h_next = np.tanh(x @ Wx + h @ Wh + b)",
+    "a = x @ Wx + h @ Wh + b\n    h_next = (np.exp(a) - np.exp(-a)) / (np.exp(a) + np.exp(-a))",
+    hint="An exponential overflowed, and infinity over infinity is NaN. `np.tanh` is safe for any input.",
 )
 rnn_step.alternative(
     "as one affine layer on the joined inputs",
