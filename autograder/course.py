@@ -1,7 +1,6 @@
 """A course folder, as nbgrader's configuration describes it."""
 
 import contextlib
-import logging
 import os
 import secrets
 import sys
@@ -11,13 +10,14 @@ from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
-from jupyter_core.paths import jupyter_config_path
 from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
+from sqlalchemy import URL
 from traitlets import Bool, Float, Integer, List, Unicode
-from traitlets.config import Config, Configurable, PyFileConfigLoader
+from traitlets.config import Config, Configurable
 
 from autograder import files
+from autograder.config import read_config
 from autograder.errors import Refusal
 from autograder.sandbox.policy import Policy
 
@@ -50,18 +50,8 @@ class Course:
     @classmethod
     def open(cls, folder: Path = Path()) -> Self:
         """Read the configuration as nbgrader's own commands do when run in `folder`."""
-        config = Config()
         with contextlib.chdir(folder):
-            for place in [*reversed(jupyter_config_path()), os.getcwd()]:
-                if (path := Path(place, "nbgrader_config.py")).is_file():
-                    try:
-                        config.merge(
-                            PyFileConfigLoader(path.name, place, log=logging.getLogger()).load_config()
-                        )
-                    except Exception as error:
-                        raise Refusal(f"{path} could not be read: {type(error).__name__}: {error}") from None
-            config.CourseDirectory.root = os.path.abspath(config.CourseDirectory.get("root", "."))
-            course = cls(config)
+            course = cls(read_config())
         if not course.assignments():
             raise Refusal(
                 f"{course.root} is not a course folder: it has no source notebooks. "
@@ -114,8 +104,11 @@ class Course:
         # nbgrader runs `alembic` to make a new one, and the environment may not be activated.
         if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
             os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
+        url = self.directory.db_url
+        if (file := url.removeprefix("sqlite:///")).startswith(str(self.directory.root)):
+            url = URL.create("sqlite", database=file)  # a % or ? in the course's path is no part of a URL
         with self.lock("gradebook", quiet=True):  # two first runs would both create the tables
-            return Gradebook(self.directory.db_url, self.directory.course_id or "default_course")
+            return Gradebook(url, self.directory.course_id or "default_course")
 
     @contextlib.contextmanager
     def lock(self, name: str, quiet: bool = False) -> Iterator[None]:

@@ -19,6 +19,11 @@ def explain(error: Exception) -> str | None:
         return (
             f"The disk is full, at {where}. Free some space and run the command again: finished work is kept."
         )
+    if getattr(cause, "errno", None) == errno.EFBIG:
+        return (
+            "A file could not be written, since it is past this account's limit on file size (`ulimit -f`). "
+            "Raise the limit and run the command again: finished work is kept."
+        )
     if isinstance(error, Refusal):
         return str(error)
     if type(error).__name__ == "TraitError":

@@ -6,7 +6,6 @@ import importlib.util
 import re
 import sys
 import traceback
-import uuid
 from pathlib import Path
 
 from autograder import names
@@ -69,19 +68,27 @@ def without_markers(code: str) -> str:
     return re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", code)
 
 
+def _use_assignments_of(root: Path) -> None:
+    """Make `assignments` mean this course's folder, whatever else is installed under that name."""
+    for name in [name for name in sys.modules if name.partition(".")[0] == "assignments"]:
+        del sys.modules[name]
+    spec = importlib.machinery.ModuleSpec("assignments", None, is_package=True)
+    spec.submodule_search_locations = [str(root / "assignments")]
+    sys.modules["assignments"] = importlib.util.module_from_spec(spec)
+    importlib.invalidate_caches()
+
+
 def load_exercises(root: Path, assignment: str) -> dict[str, Exercise]:
-    """Import the course's own `assignments/` afresh, whatever else is installed under that name."""
-    package, folder = f"_assignments_{uuid.uuid4().hex}", root / "assignments"
-    spec = importlib.machinery.ModuleSpec(package, None, is_package=True)
-    spec.submodule_search_locations = [str(folder)]
-    sys.modules[package] = importlib.util.module_from_spec(spec)
+    """Import the course's entries for an assignment afresh."""
+    _use_assignments_of(root)
+    folder = root / "assignments"
     exercises: dict[str, Exercise] = {}
     # Cached bytecode would miss an edit made within the second.
     cached, sys.dont_write_bytecode = sys.dont_write_bytecode, True
     try:
         for path in sorted((folder / assignment).glob("[!_.]*.py")):
             try:
-                module = importlib.import_module(f"{package}.{assignment}.{path.stem}")
+                module = importlib.import_module(f"assignments.{assignment}.{path.stem}")
             except Exception as error:
                 raise Refusal(f"{path} could not be loaded: {describe(error, folder)}") from None
             for value in vars(module).values():

@@ -69,7 +69,8 @@ def panels(columns: int, height: float = 2.8, **options: Any) -> tuple[Figure, A
 
 
 def label(axes: Axes, at: Point, text: str, colour: str = INK, **options: Any) -> None:
-    axes.text(*at, text, color=colour, **{"ha": "center", "va": "center"} | options)
+    style: dict[str, Any] = {"ha": "center", "va": "center", "color": colour}
+    axes.text(*at, text, **style | options)
 
 
 def box(axes: Axes, centre: Point, size: Point, text: str = "", colour: str = GREY, **options: Any) -> None:
