@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     tol: float
     dtype: str
     keeps_inputs: bool
+    derivative: bool
 
 
 @dataclass
@@ -39,6 +40,7 @@ class CaseSource:
     hidden: bool
     draws: int
     options: Options
+    hint: str = ""
 
 
 @dataclass
@@ -80,12 +82,18 @@ class Exercise:
         visible: bool = True,
         hidden: bool = True,
         draws: int = 1,
+        hint: str = "",
         **options: Unpack[Options],
     ) -> Callable[[Generator], Generator]:
-        """Register `generate(rng, **sizes)`. All of its hidden `draws` must pass for the case to."""
+        """Register `generate(rng, **sizes)`. All of its hidden `draws` must pass for the case to.
+
+        A `hint` makes the case a trap: it is shown when this case fails and those with no hint pass.
+        """
 
         def register(generate: Generator) -> Generator:
-            self.cases.append(CaseSource(name, generate, visible, hidden, draws, self.options | options))
+            self.cases.append(
+                CaseSource(name, generate, visible, hidden, draws, self.options | options, hint)
+            )
             return generate
 
         return register

@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from chainrule import codec, meters
+from chainrule import codec, finite_differences, meters
 from chainrule.cases import Call, Outcome
 
 
@@ -37,13 +37,21 @@ def _result(call: Call, bound: Callable, namespace: dict[str, Any]) -> Outcome:
     inputs = codec.decode(call.inputs)
     result = bound(inputs)()
     try:
-        value = codec.decode(codec.encode(result))
+        encoded = codec.encode(result)
+        value = codec.decode(encoded)
     except codec.NotPlain as error:
         return Outcome("unreadable", message=str(error))
     if call.numpy_only and meters.any_library_loaded():
         with contextlib.redirect_stdout(io.StringIO()):
             if library := meters.library_called(bound(codec.decode(call.inputs)), namespace):
                 return Outcome("library", name=library)
+    if call.derivative:
+        functions = [namespace[name] for name in call.functions]
+        with contextlib.redirect_stdout(io.StringIO()):
+            if finite_differences.behind(
+                functions, lambda: codec.encode(bound(codec.decode(call.inputs))()) == encoded
+            ):
+                return Outcome("numerical")
     if call.keeps_inputs:
         for position, (now, before) in enumerate(zip(inputs, codec.decode(call.inputs), strict=True), 1):
             if not hasattr(now, "bit_generator") and codec.encode(now) != codec.encode(before):

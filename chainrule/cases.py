@@ -11,7 +11,7 @@ from chainrule import codec
 class Outcome:
     """What one call did. `status` is one of STATUSES, or "stopped", which only the grader can say."""
 
-    STATUSES = ("returned", "raised", "blank", "missing", "unreadable", "library", "changed")
+    STATUSES = ("returned", "raised", "blank", "missing", "unreadable", "library", "changed", "numerical")
 
     status: str
     value: Any = None
@@ -45,6 +45,7 @@ class Call:
     meter: str = ""  # "loops" or "memory": measure the call instead of returning its result
     keeps_inputs: bool = False
     numpy_only: bool = True
+    derivative: bool = False  # one is asked for, so finite differences earn nothing
 
 
 @dataclass
@@ -61,6 +62,7 @@ class Case:
     dtype: str = ""  # "exact" or "kind"
     # By known mistake, where it fails this case: ["value", output] or ["symptom", text].
     mistakes: dict[str, list[Any]] = field(default_factory=dict)
+    hint: str = ""  # for a trap: shown when this case fails and the ordinary ones pass
 
 
 @dataclass

@@ -9,15 +9,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from chainrule import calling, cases, codec, waiting
+from chainrule import calling, cases, codec, skip_unattempted
+from chainrule.errors import CheckError
 from chainrule.judge import Verdict, judge
-
-
-class CheckError(Exception):
-    """Shown in a notebook as its message alone."""
-
-    def _render_traceback_(self) -> list[str]:
-        return str(self).splitlines()
 
 
 class Checker:
@@ -27,8 +21,8 @@ class Checker:
         self._path = Path("checks", f"{notebook}.bin").resolve()
         self._namespace = inspect.currentframe().f_back.f_globals if namespace is None else namespace  # type: ignore[union-attr]
         self._mode = os.environ.get("NBGRADER_EXECUTION", "")
-        if not self._mode:
-            waiting.install(self._namespace)
+        if (skipper := skip_unattempted.install()) and self._path.is_file():
+            skipper.exercises = lambda: [name for each in self._recordings for name in each.functions]
 
     @functools.cached_property
     def _recordings(self) -> list[cases.Recording]:

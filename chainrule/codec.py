@@ -62,6 +62,10 @@ def encode(value: Any) -> bytes:
     return len(header).to_bytes(4, "little") + header + body
 
 
+def holds_float32(message: bytes) -> bool:
+    return b'["array","<f4",' in message[: 4 + int.from_bytes(message[:4], "little")]
+
+
 def decode(message: bytes) -> Any:
     """Return a fresh copy of what was encoded. Any other bytes raise NotPlain."""
     end = 4 + int.from_bytes(message[:4], "little")

@@ -29,7 +29,10 @@ def difference(
         return _dicts(got, want, label, tol, dtype)
     if isinstance(want, list | tuple):
         return _sequences(got, want, label, tol, dtype, parts)
-    if isinstance(want, np.ndarray | np.generic | bool | int | float):
+    if type(want) is int and abs(want) >= 2**63:  # past NumPy's integers
+        if isinstance(got, int | float | np.number) and np.asarray(got).item() == want:
+            return None
+    elif isinstance(want, np.ndarray | np.generic | bool | int | float):
         return _numbers(got, np.asarray(want), label, tol, dtype)
     if isinstance(want, set) and isinstance(got, list | tuple):
         return _both(f"{label} should be a set")
@@ -95,16 +98,30 @@ def _numbers(value: Any, want: np.ndarray, label: str, tol: float, dtype: str) -
         return _both(f"{label} is {got.dtype}, expected {want.dtype}")
     if dtype == "kind" and kinds[got.dtype.kind] != kinds[want.dtype.kind]:
         return _both(f"{label} holds {kinds[got.dtype.kind]}, expected {kinds[want.dtype.kind]}")
-    if (got == want).all():  # the usual case, and the quickest to tell
+    if got.dtype.kind == want.dtype.kind and (got == want).all():  # the usual case, and the quickest to tell
         return None
-    single = np.float32 in (got.dtype, want.dtype)
-    tol = max(tol or DOUBLE_TOL, SINGLE_TOL if single and not tol else 0)
-    if want.dtype.kind != "f" and got.dtype.kind != "f":
-        tol = 0.0
     with np.errstate(all="ignore"):
-        got, want = got.astype(float), want.astype(float)
-        wrong = _wrong(got, want, tol)
-        return _describe(got, want, wrong, label, tol) if wrong.any() else None
+        tol = tol or (SINGLE_TOL if _is_single(got) or _is_single(want) else DOUBLE_TOL)
+        wrong = _wrong(got.astype(float), want.astype(float), tol)
+        if want.dtype.kind != "f":
+            # As Python objects, integers and floats compare exactly, however large.
+            whole = np.round(got) if got.dtype.kind == "f" else got
+            unequal = np.asarray(whole).astype(object) != want.astype(object)
+            if np.any(unequal) and not wrong.any():
+                at = tuple(int(i) for i in np.argwhere(unequal)[0])
+                entry = f"{label}{list(at) if at else ''} is {got[at]}, expected {want[at]}"
+                return Difference(entry, f"{label} has {'wrong values' if at else 'the wrong value'}")
+        return _describe(got.astype(float), want.astype(float), wrong, label, tol) if wrong.any() else None
+
+
+def _is_single(values: np.ndarray) -> bool:
+    """Whether these were computed in float32. As Python floats, they still end after its 24 bits."""
+    if values.dtype != np.float64:
+        return values.dtype == np.float32
+    values = values[np.isfinite(values)]
+    # Whole numbers and short fractions, such as 0.75, are the same in any precision.
+    long = (np.frexp(values)[0] * 2**16 % 1 != 0) & (values % 1 != 0)
+    return bool(long.any() and (values.astype(np.float32) == values).all())
 
 
 def _wrong(got: np.ndarray, want: np.ndarray, tol: float) -> np.ndarray:

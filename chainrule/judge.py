@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from chainrule import codec, meters
 from chainrule.cases import Case, Outcome, Recording
-from chainrule.compare import difference
+from chainrule.compare import SINGLE_TOL, difference
 
 RULE_CREDIT = 0.5  # what right values keep when they came from a loop or an oversized temporary
 KNOWN_ERRORS = {"AxisError", "LinAlgError", "UFuncTypeError", "InvalidArgumentError", *vars(builtins)}
@@ -73,6 +73,11 @@ class Verdict:
         return "\n".join(lines)
 
 
+def tolerance(case: Case) -> float:
+    """What is computed from float32 inputs is no more precise than they are, whatever type it ends in."""
+    return case.tol or (SINGLE_TOL if codec.holds_float32(case.call.inputs) else 0.0)
+
+
 def assess(case: Case, outcome: Outcome) -> Finding:
     """Judge one call."""
     if outcome.status != "returned":
@@ -84,7 +89,7 @@ def assess(case: Case, outcome: Outcome) -> Finding:
         return _property(case, outcome)
     label = case.returns[0] if len(case.returns) == 1 else "the result"
     parts = case.returns if len(case.returns) > 1 else ()
-    found = difference(outcome.value, case.want, label, case.tol, case.dtype, parts)
+    found = difference(outcome.value, case.want, label, tolerance(case), case.dtype, parts)
     return Finding(0.0, found.text, found.vague) if found else Finding(1.0)
 
 
@@ -100,6 +105,9 @@ def _trouble(outcome: Outcome) -> tuple[str, str]:
         return f"{outcome.name} is not attempted", "a function that it needs is not attempted"
     if outcome.status == "stopped":  # the grader's own words
         return outcome.message, outcome.message
+    if outcome.status == "numerical":
+        text = "the derivative comes from finite differences, which earn nothing here: derive it"
+        return text, text
     if outcome.status == "changed":
         return f"input {outcome.message} was changed in place", "an input was changed in place"
     return "it could not be called", "it could not be called"
@@ -139,7 +147,7 @@ def _shows(mistake: str, case: Case, outcome: Outcome, finding: Finding) -> bool
     kind, recorded = case.mistakes[mistake]
     if kind == "symptom" or finding.symptom or finding.credit == 1:
         return kind == "symptom" and finding.symptom == recorded
-    return difference(outcome.value, recorded, tol=case.tol, dtype=case.dtype) is None
+    return difference(outcome.value, recorded, tol=tolerance(case), dtype=case.dtype) is None
 
 
 def _mistakes(recording: Recording, outcomes: list[Outcome], findings: list[Finding]) -> list[str]:
@@ -185,6 +193,10 @@ def judge(recording: Recording, outcomes: list[Outcome], hidden: bool = False) -
     right = all(
         f.credit == 1 for case, f in zip(recording.cases, findings, strict=True) if not case.call.meter
     )
+    ordinary_pass = all(
+        f.credit == 1 or case.hint or case.call.meter
+        for case, f in zip(recording.cases, findings, strict=True)
+    )
     failing = any(finding.credit < 1 for finding in findings)
     mistakes = _mistakes(recording, outcomes, findings) if failing else [""] * len(findings)
 
@@ -203,7 +215,8 @@ def judge(recording: Recording, outcomes: list[Outcome], hidden: bool = False) -
         ):
             text = finding.vague if hidden else finding.text
             retry = "" if hidden or case.call.meter else retry_line(case)
-            failures[case.name] = Failure(case.name, text, mistake, recording.hints.get(mistake, ""), retry)
+            hint = recording.hints.get(mistake, case.hint if ordinary_pass else "")
+            failures[case.name] = Failure(case.name, text, mistake, hint, retry)
 
     credit = sum(credits.values()) / len(credits) * (1.0 if all(rules.values()) else RULE_CREDIT)
     if not credit:  # keeping a rule earns nothing by itself

@@ -12,6 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from chainrule import showing
+
 LIBRARIES = {
     "scipy": "SciPy",
     "sklearn": "scikit-learn",
@@ -49,9 +51,13 @@ VISIBLE_BUILTINS = {
 def busiest_line(call: Callable[[], Any], namespace: dict[str, Any]) -> int:
     """Return how often the most-run line of Python ran. A loop over N items makes that grow by N."""
     runs: Counter[tuple[int, int]] = Counter()
+    top = sys._getframe()
 
-    def tracer(frame: FrameType, event: str, _: Any) -> Callable:
-        if event == "line":
+    def tracer(frame: FrameType, event: str, _: Any) -> Callable | None:
+        own = frame.f_globals is namespace
+        if event == "call" and not own and showing.is_showing(frame, namespace, top):
+            return None
+        if event == "line" and not (own and frame.f_lineno in showing.lines_in(frame)):
             runs[id(frame.f_code), frame.f_lineno] += 1
         return tracer
 

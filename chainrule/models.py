@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from chainrule.data.storage import DataError, cache_folder, retrieve
-from chainrule.waiting import Skip
+from chainrule.errors import Skip
 
 WEIGHTS = "model.safetensors"
 Folder = str | Path | None

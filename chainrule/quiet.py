@@ -1,13 +1,47 @@
 """`from chainrule.quiet import keras, tf` imports both without their start-up log lines."""
 
 import os
+import platform
+import sys
+from typing import Any
+
+from chainrule import skip_unattempted
+from chainrule.errors import TensorFlowMissing
+
+NO_WHEEL = {("Darwin", "x86_64"): "Intel Macs", ("Windows", "ARM64"): "Windows on ARM"}
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # it announces itself whatever the log level
 
-import keras
-import tensorflow as tf
+
+def _advice(error: ImportError) -> str:
+    elsewhere = "Run this notebook on Google Colab or on your course's server."
+    if machines := NO_WHEEL.get((platform.system(), platform.machine())):
+        return f"This notebook needs TensorFlow, which has no build for {machines}.\n{elsewhere}"
+    reason = str(error).strip().partition("\n")[0]
+    state = "is not installed" if error.name in ("tensorflow", "keras") else f"does not load here ({reason})"
+    return (
+        f"This notebook needs TensorFlow, which {state}.\n"
+        "To get it, run `%pip install tensorflow` in a new cell, and then restart the kernel.\n"
+        f"If that fails: {elsewhere}"
+    )
+
+
+def _without_traceback(kind: type, error: BaseException, trace: Any, usual: Any = sys.excepthook) -> None:
+    if isinstance(error, TensorFlowMissing):
+        print(error, file=sys.stderr)
+    else:
+        usual(kind, error, trace)
+
+
+try:
+    import keras
+    import tensorflow as tf
+except ImportError as error:
+    skip_unattempted.install()
+    sys.excepthook = _without_traceback
+    raise TensorFlowMissing("TensorFlow", _advice(error)) from None
 
 tf.get_logger().setLevel("ERROR")
 

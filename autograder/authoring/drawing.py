@@ -1,7 +1,8 @@
 """Draw an exercise's cases from a seed. They get their expected values in suite.py."""
 
 import inspect
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from chainrule.cases import Call, Case
 from chainrule.probes import backward_pass, forward_pass
 
 PUBLIC_SEED = "public"
+DERIVATIVE = re.compile(r"grad(s|ients?)?\b|backward|derivative|jacobian|\bd([A-Za-z]\d?|[A-Z]\w+|scores)\b")
 GROWTH = 32  # a loop over an axis runs this many more times at the larger size
 
 
@@ -47,6 +49,11 @@ class Drawing:
             arguments = own if len(own) >= count else arguments
         return arguments[:count] if len(arguments) >= count else ["inputs"]
 
+    def _derives(self, returns: Sequence[str]) -> bool:
+        """Whether the names of the exercise and its results say that a derivative is asked for."""
+        names = " ".join([*self.exercise.functions, *returns])
+        return bool(DERIVATIVE.search(names)) and not re.search("numeric|finite", names)
+
     def _cases(self, source: CaseSource, draw: int) -> Iterator[Case]:
         drawn, options = self._inputs(source, draw), source.options
         inputs, want = drawn if isinstance(drawn, Known) else (drawn, None)
@@ -58,7 +65,9 @@ class Drawing:
                 (f"backward, {source.name}", inputs, backward_pass, options.get("returns", ())),
             ]
         for name, arguments, probe, returns in ways:
-            call = self._call(arguments, probe, keeps_inputs=options.get("keeps_inputs", False))
+            derivative = probe is not forward_pass and options.get("derivative", self._derives(returns))
+            keeps_inputs = options.get("keeps_inputs", False)
+            call = self._call(arguments, probe, keeps_inputs=keeps_inputs, derivative=derivative)
             parameters, judge = self._parameters(probe, len(arguments)), _named(options.get("judge", ""))
             yield Case(
                 name,
@@ -69,6 +78,7 @@ class Drawing:
                 judge,
                 options.get("tol", 0.0),
                 options.get("dtype", ""),
+                hint=source.hint,
             )
 
     def _rules(self) -> Iterator[Case]:
