@@ -1,0 +1,1 @@
+"""Simulated classes with copies in them. Nothing here imports the detector."""
