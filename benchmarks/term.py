@@ -65,6 +65,7 @@ def make_download(folder: Path, sample: Sample, size: int) -> tuple[Path, Path]:
     ):
         rows = csv.writer(file)
         rows.writerow(["Student", "ID", "SIS Login ID", "Submitted at", f"{ASSIGNMENT} (1)"])
+        rows.writerow(["Points Possible", "", "", "", 100])
         for n in range(1, size + 1):
             rows.writerow([f"{n}, Simulated", n, f"simulated-{n}", handed_in(n), ""])
             archive.writestr(
@@ -117,9 +118,12 @@ def measure(folder: Path, sample: Sample, size: int) -> dict[str, tuple[float, f
     record(course, sample, size)
     times["report"] = command("report", ASSIGNMENT), seconds(report, course, ASSIGNMENT)
     times["export"] = command("export"), seconds(export, course)
-    times["export --into"] = command("export", "--into", roster), seconds(fill, course, roster)
+    times["export --into"] = (
+        command("export", "--into", roster, "--scale"),
+        seconds(fill, course, roster, scale=True),
+    )
     with (course.root / "reports" / f"{size}-filled.csv").open() as filled:
-        if sum(bool(row[f"{ASSIGNMENT} (1)"]) for row in csv.DictReader(filled)) != size:
+        if sum(bool(row[f"{ASSIGNMENT} (1)"]) for row in csv.DictReader(filled)) != size + 1:
             sys.exit("Not every student got a score, so these times would mean nothing.")
     files.remove(course.root)
     files.remove(twin.root)

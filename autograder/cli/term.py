@@ -53,7 +53,10 @@ def collect(
     from autograder.collecting.collect import collect
 
     course = open_course()
-    print(*collect(course, course.assignment(assignment), download, roster, force).lines(), sep="\n")
+    summary = collect(course, course.assignment(assignment), download, roster, force)
+    print(*summary.lines(), sep="\n")
+    if summary.unplaced:
+        raise typer.Exit(1)
 
 
 @app.command()
@@ -96,16 +99,21 @@ def export(
     scale: Annotated[
         bool | None, typer.Option(help="Whether --into converts to the file's points, where they differ.")
     ] = None,
+    out_of: Annotated[
+        float | None,
+        typer.Option(metavar="POINTS", min=0.01, help="The column's maximum, where the file gives none."),
+    ] = None,
 ) -> None:
     """Write the grades as CSV, or fill them into the LMS's own file."""
     from autograder.errors import Refusal
     from autograder.reporting.export import export
     from autograder.reporting.filling import fill
 
-    if not into and (column or scale is not None):
-        raise Refusal("--column and --scale are for --into. Name the file to fill.")
+    if not into and (column or out_of or scale is not None):
+        raise Refusal("--column, --scale and --out-of are for --into. Name the file to fill.")
     course = open_course()
     name = assignment and course.assignment(assignment)
     print(
-        *(fill(course, into, name, output, column, scale) if into else export(course, name, output)), sep="\n"
+        *(fill(course, into, name, output, column, scale, out_of) if into else export(course, name, output)),
+        sep="\n",
     )

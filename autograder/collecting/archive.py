@@ -1,65 +1,23 @@
-"""Read zip archives without trusting their names or their sizes."""
+"""Open a download, and the zips that students put in it, within the limits."""
 
 import contextlib
 import functools
 import io
-import lzma
-import re
 import shutil
 import tempfile
 import zipfile
-import zlib
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
-from typing import IO
 
 from autograder import files
+from autograder.archives import DAMAGED, JUNK, Entry, zip_entries
 from autograder.errors import Refusal
 from autograder.files import Files
 from autograder.recording.submitted import MOST_BYTES, MOST_FILES
-from autograder.repair.finding import JUNK
 
 LARGEST_DOWNLOAD = 50 << 30  # unpacked
 MOST_ENTRIES = 500_000
 DEEPEST = 3  # zips inside zips
-DAMAGED = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError, ValueError, OSError)
-UTF8_NAME = 0x800
-
-
-@dataclass
-class Entry:
-    name: str
-    size: int
-    open: Callable[[], IO[bytes]]
-
-    def read(self) -> bytes:
-        try:
-            with self.open() as stream:
-                return stream.read(self.size)
-        except DAMAGED as error:
-            raise Refusal(f"{self.name} could not be unpacked ({error}). Download it again.") from None
-
-
-def _is_junk(name: str) -> bool:
-    return any(fnmatch(part, junk) for part in name.split("/") for junk in (*JUNK, ".ipynb_checkpoints"))
-
-
-def _entries(archive: zipfile.ZipFile, label: object) -> list[Entry]:
-    entries = []
-    for info in archive.infolist():
-        name = info.filename.replace("\\", "/")
-        if not info.flag_bits & UTF8_NAME:  # macOS writes UTF-8 without saying so
-            with contextlib.suppress(UnicodeError):
-                name = name.encode("cp437").decode()
-        if re.match(r"/|[A-Za-z]:/", name) or ".." in name.split("/"):
-            raise Refusal(f"{label} is refused: its entry {name!r} points outside the archive.")
-        if name and not name.endswith("/") and not _is_junk(name):
-            entries.append(
-                Entry(str(PurePosixPath(name)), info.file_size, functools.partial(archive.open, info))
-            )
-    return entries
 
 
 def open_download(path: Path, stack: contextlib.ExitStack, is_work: Callable[[str], object]) -> list[Entry]:
@@ -81,7 +39,7 @@ def open_download(path: Path, stack: contextlib.ExitStack, is_work: Callable[[st
                 with entry.open() as stream:
                     shutil.copyfileobj(stream, copy)
                 if zipfile.is_zipfile(copy):
-                    add(_entries(zipfile.ZipFile(copy), entry.name), depth + 1)
+                    add(zip_entries(zipfile.ZipFile(copy), entry.name), depth + 1)
                     continue
             entries.append(entry)
 
@@ -89,7 +47,7 @@ def open_download(path: Path, stack: contextlib.ExitStack, is_work: Callable[[st
         if path.is_dir():
             add(folder_entries(path), 0)
         else:
-            add(_entries(stack.enter_context(zipfile.ZipFile(path)), path), 1)
+            add(zip_entries(stack.enter_context(zipfile.ZipFile(path)), path), 1)
     except DAMAGED as error:
         if getattr(error, "errno", None):
             raise
@@ -125,7 +83,7 @@ def too_large(entries: list[Entry], beside: Files) -> str:
 def _unpacked(name: str, work: Files) -> Files:
     """The files of one zip, named so as to sit beside the rest. Empty if it holds no notebook."""
     try:
-        entries = _entries(zipfile.ZipFile(io.BytesIO(work[name])), name)
+        entries = zip_entries(zipfile.ZipFile(io.BytesIO(work[name])), name)
     except DAMAGED:
         raise Refusal(f"{name} is not a whole zip archive.") from None
     if not any(entry.name.lower().endswith((".ipynb", ".zip")) for entry in entries):

@@ -8,9 +8,10 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder import files
+from autograder.archives import Entry
 from autograder.cells import read_notebook
 from autograder.collecting import receipts
-from autograder.collecting.archive import Entry, too_large, unstorable
+from autograder.collecting.archive import too_large, unstorable
 from autograder.collecting.receipts import Receipt
 from autograder.course import Course
 from autograder.deadlines.dates import read_stamp
@@ -132,6 +133,7 @@ class Placing:
             late=new.late if old.late is None else old.late,
             attachment=max(new.attachment, old.attachment),
             prefix=new.prefix if new.attachment >= old.attachment else old.prefix,
+            uploads=new.uploads if new.attachment >= old.attachment else old.uploads,
             digests=old.digests,
             collected=old.collected,
         )

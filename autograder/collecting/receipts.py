@@ -19,6 +19,7 @@ class Receipt:
     attachment: int = 0  # Canvas numbers its files in the order of their upload
     digests: list[str] = field(default_factory=list)  # of each submission so far; the current one is last
     collected: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
+    uploads: dict[str, str] = field(default_factory=dict)  # on Canvas, each file has a prefix of its own
 
 
 def _folder(course: Course, assignment: str) -> Path:

@@ -1,7 +1,9 @@
 """`chainrule feedback --release`: hand back the pages whose marks are final."""
 
+import io
 import logging
 import zipfile
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,6 +14,7 @@ from nbgrader.utils import notebook_hash
 from autograder import files
 from autograder.collecting import receipts
 from autograder.collecting.placing import SECRET
+from autograder.collecting.receipts import Receipt
 from autograder.course import Course
 from autograder.errors import Refusal
 from autograder.feedback.writing import write_feedback
@@ -64,15 +67,41 @@ def _to_exchange(course: Course, assignment: str, released: Released) -> None:
     released.notes.append(f"Released {len(secrets)} through the exchange, for `nbgrader fetch_feedback`.")
 
 
+def _by_upload(receipt: Receipt, person: Standing, pages: dict[str, bytes]) -> dict[str, bytes]:
+    """Canvas shows a returned file under the name of the upload whose id it bears. So each gets one file."""
+    zips = [prefix for name, prefix in receipt.uploads.items() if name.lower().endswith(".zip")]
+    shared: dict[str, dict[str, bytes]] = defaultdict(dict)
+    for name, page in pages.items():
+        prefix = receipt.uploads.get(person.results[name].file) or (zips[0] if zips else receipt.prefix)
+        shared[prefix][name] = page
+    entries = {}
+    for prefix, some in shared.items():
+        if prefix in zips:
+            with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+                for name, page in some.items():
+                    archive.writestr(f"{name}-feedback.html", page)
+            entries[f"{prefix}feedback.zip"] = packed.getvalue()
+        else:
+            entries[f"{prefix}{'-'.join(some)}-feedback.html"] = b"".join(some.values())
+    return entries
+
+
+def _zip_entries(receipt: Receipt | None, person: Standing, pages: dict[str, bytes]) -> dict[str, bytes]:
+    if receipt and receipt.uploads:
+        return _by_upload(receipt, person, pages)
+    prefix = (receipt and receipt.prefix) or f"{person.student}/"
+    return {f"{prefix}{name}-feedback.html": page for name, page in pages.items()}
+
+
 def _to_zip(course: Course, assignment: str, released: Released) -> None:
-    prefixes = {student: each.prefix for student, each in receipts.load(course, assignment).items()}
+    collected = receipts.load(course, assignment)
     path = course.root / "reports" / f"{assignment}-feedback.zip"
     path.parent.mkdir(exist_ok=True)
     with zipfile.ZipFile(partial := path.with_name(f".{path.name}"), "w", zipfile.ZIP_DEFLATED) as archive:
         for person in released.ready:
-            prefix = prefixes.get(person.student) or f"{person.student}/"
-            for name, page in _pages(course, assignment, person).items():
-                archive.writestr(f"{prefix}{name}-feedback.html", page)
+            pages = _pages(course, assignment, person)
+            for name, content in _zip_entries(collected.get(person.student), person, pages).items():
+                archive.writestr(name, content)
     partial.replace(path)
     released.notes.append(f"Released {len(released.ready)} in {path}, to upload to an LMS.")
 

@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from autograder.deadlines.dates import read_time
@@ -31,6 +31,11 @@ class Person:
         return f"{self.first} {self.last}".strip()
 
 
+def is_test_student(name: str) -> bool:
+    """Canvas's Student View hands in work under this name."""
+    return plain(name) in ("teststudent", "studenttest")
+
+
 def _is_header(headings: set[str]) -> bool:
     return bool(headings & {"identifier", "id", "username", "emailaddress", "email"})
 
@@ -57,7 +62,8 @@ class Roster:
                 if (first.name, first.login) != (person.name, person.login):
                     raise sheet.refusal(row, f"{identity} is also the id on line {first.rows[0].line}.")
                 first.rows.append(row)
-        self.people = [each for each in people.values() if not (canvas and each.name == "Test Student")]
+        self.test_students = {key for key, each in people.items() if canvas and is_test_student(each.name)}
+        self.people = [each for key, each in people.items() if key not in self.test_students]
         if not self.people:
             raise Refusal(f"{path} lists no students. Download it again.")
 
@@ -80,13 +86,13 @@ class Roster:
                 first, _, last = last.rpartition(" ")
         return Person(self.system, key, row[self._login], row[self._email], first, last)
 
-    def time(self, person: Person, zone: str) -> datetime | None:
-        """When the work was handed in."""
+    def time(self, person: Person, zone: str, due: datetime | None) -> datetime | None:
+        """When the work was handed in. With no year, that is near the due date, or in the past year."""
         row = person.rows[0]
         if plain(row[self._time]) in ("", "na"):
             return None
         try:
-            return read_time(row[self._time], zone)
+            return read_time(row[self._time], zone, near=due or datetime.now() - timedelta(days=180))
         except Refusal as refusal:
             raise self.sheet.refusal(row, refusal) from None
 

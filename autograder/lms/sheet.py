@@ -93,14 +93,27 @@ class Sheet:
                 return self.headings.index(plain(name))
         return None
 
+    def _fields(self, row: Row) -> list[str]:
+        """The cells as they are written, quotation marks and all."""
+        between = re.escape(self.separator)
+        body = row.raw.rstrip("\r\n") + self.separator
+        return re.findall(rf'( *"(?:[^"]|"")*"[^{between}]*|[^{between}]*){between}', body)
+
+    def _rewrite(self, row: Row, fields: list[str]) -> None:
+        row.raw = self.separator.join(fields) + row.raw[len(row.raw.rstrip("\r\n")) :]
+
     def put(self, row: Row, column: int, text: str) -> None:
-        body, between = row.raw.rstrip("\r\n"), re.escape(self.separator)
-        ending = row.raw[len(body) :]
-        body += self.separator * (column + 1 - len(row.cells))
-        row.cells += [""] * (column + 1 - len(row.cells))
-        fields = re.findall(rf'( *"(?:[^"]|"")*"[^{between}]*|[^{between}]*){between}', body + self.separator)
+        fields = self._fields(row)
+        for cells in (fields, row.cells):
+            cells += [""] * (column + 1 - len(cells))
         fields[column] = f'"{text}"' if self.separator in text or '"' in fields[column] else text
-        row.raw, row.cells[column] = self.separator.join(fields) + ending, text
+        row.cells[column] = text
+        self._rewrite(row, fields)
+
+    def drop(self, column: int) -> None:
+        """Leave a column out of `content`."""
+        for row in self.all:
+            self._rewrite(row, [text for at, text in enumerate(self._fields(row)) if at != column])
 
     def content(self) -> bytes:
         return self.byte_order_mark + "".join(row.raw for row in self.all).encode(self.encoding)

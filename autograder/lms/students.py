@@ -99,7 +99,7 @@ def enrol(course: Course, assignment: str, people: list[Person]) -> dict[Person,
                 matched[person] = new
             if (student := known.get(matched[person])) is None:
                 gradebook.db.add(student := api.Student(id=matched[person]))
-            if person.rows and person.name or not name_of(student):
+            if (person.rows and person.name and "?" not in person.name) or not name_of(student):
                 student.first_name, student.last_name = person.first or None, person.last or None
             student.email = student.email or person.email or None
             if person.system == CANVAS:

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from autograder import files
+from autograder.archives import JUNK
 from autograder.judging.task import Submission
-from autograder.repair.finding import JUNK
 
 if TYPE_CHECKING:  # Gradescope's image has no nbgrader
     from autograder.course import Course

@@ -1,16 +1,18 @@
 """Find the student's work among the files handed in, whatever they are called and wherever they lie."""
 
+import contextlib
 import importlib.util
 import io
 import posixpath
 import re
 import sys
 import zipfile
-import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from autograder import names
+from autograder.archives import DAMAGED, zip_entries
+from autograder.errors import Refusal
 from autograder.files import Files
 from autograder.judging.plan import NotebookPlan
 from autograder.repair import reading
@@ -18,18 +20,6 @@ from autograder.repair.matching import ANSWERS
 from autograder.repair.reading import Handed, Unreadable
 from autograder.repair.rebuilding import Repaired, rebuild
 
-JUNK: tuple[str, ...] = (
-    "__MACOSX",
-    "._*",
-    ".DS_Store",
-    ".git",
-    ".venv",
-    "site-packages",
-    "node_modules",
-    ".chainrule.json",
-)
-# What JupyterLab, vim and Windows leave under a notebook's name.
-JUNK += (".virtual_documents", ".~*", "*.swp", "*Zone.Identifier")
 EXPORT = re.compile(r"(?i)\.(py|pdf|html?|zip)$")
 MOST_NOTEBOOKS = 100
 MOST_ZIPPED = 50_000
@@ -52,18 +42,11 @@ def _unzipped(files: Files, wanted: Callable[[str], bool]) -> Files:
     room = reading.LARGEST_NOTEBOOK
     for name, content in files.items():
         if name.lower().endswith(".zip"):
-            try:
-                with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                    for entry in archive.infolist()[:MOST_ZIPPED]:
-                        path = f"{name}/{entry.filename}"
-                        # Hidden files, folders, and paths that would lead out of the folder.
-                        unfit = re.search(r"(^|/)(\.|__MACOSX|/|$)", entry.filename)
-                        if wanted(path) and not unfit and entry.file_size <= room:
-                            with archive.open(entry) as stream:
-                                inside[path] = stream.read(entry.file_size)
-                            room -= entry.file_size
-            except (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError):
-                continue
+            with contextlib.suppress(Refusal, *DAMAGED), zipfile.ZipFile(io.BytesIO(content)) as archive:
+                for entry in zip_entries(archive, name)[:MOST_ZIPPED]:
+                    if wanted(path := f"{name}/{entry.name}") and entry.size <= room:
+                        inside[path] = entry.read()
+                        room -= entry.size
     return inside
 
 

@@ -16,7 +16,7 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{round(value, 2) + 0.0:.2f}".rstrip("0").rstrip(".")
 
 
-def _text(value: str | None) -> str:
+def as_text(value: str | None) -> str:
     """A spreadsheet would run some text as a formula."""
     value = value or ""
     return (
@@ -63,9 +63,9 @@ def export(course: Course, assignment: str = "", output: Path | None = None) -> 
         details = {s.id: (s.last_name, s.first_name, s.email) for s in gradebook.db.query(api.Student)}
     students = sorted({student for people in classes.values() for student in people})
     writer = csv.writer(text := io.StringIO())
-    writer.writerow(map(_text, header))
+    writer.writerow(map(as_text, header))
     for student in students:
-        row = [_text(each) for each in (student, *details.get(student, ("", "", "")))]
+        row = [as_text(each) for each in (student, *details.get(student, ("", "", "")))]
         for name, people in classes.items():
             row += _cells(people.get(student), cells[name])
         writer.writerow(row)

@@ -49,6 +49,7 @@ def test_a_canvas_download_with_everything_in_it(term):
                     "oneilsam_LATE_102_4_one-1.ipynb": one,
                     "leftsince_200_5_one.ipynb": one,
                     "notes.txt": "",
+                    "studenttest_999_6_one.ipynb": one,
                 }
             ),
             "__MACOSX/._submissions.zip": "x",
@@ -84,6 +85,21 @@ def test_a_roster_given_later_makes_no_second_student(term, prefix, roster):
     assert term.course.students("submitted", "ps1") == [student]
     with gradebook(term.root) as book:
         assert [s.id for s in book.students if s.last_name == "Müller"] == [student]
+
+
+def test_letters_that_a_spreadsheet_lost_do_not_lose_the_student(term):
+    roster = MOODLE.replace("Zoë Müller", "Thị Nguyễn").encode("cp1252", errors="replace")
+    assert "Not placed" not in term.collect(term.both("Thị Nguyễn_11_assignsubmission_file/"), roster)
+    assert term.submitted("zoe@example.edu")["one.ipynb"] == term.work()
+    assert term.export()["zoe@example.edu"]["last name"] == "Nguyễn"
+
+
+@pytest.mark.parametrize("name", ["./one.ipynb", "work\\one.ipynb"])
+def test_a_zip_reads_the_same_whether_collected_or_put_in_place(term, name):
+    term.collect({"a_1_1_w.zip": zipped({name: term.work()})})
+    write(term.root / "submitted/b/ps1/w.zip", zipped({name: term.work()}))
+    term.grade()
+    assert term.scores() == {"a": "6", "b": "6"}
 
 
 def test_namesakes_are_kept_apart(term):

@@ -25,6 +25,9 @@ POLICY = ("c.Chainrule.late_percent_per_day = 10", "c.Chainrule.late_grace_minut
         ("Feb 3, 2026 at 5pm EST", "2026-02-03 22:00"),
         ("Tuesday, 3 February 2026, 12:05 AM", "2026-02-03 05:05"),
         ("13/02/2026 17:00", "2026-02-13 22:00"),
+        ("3-Feb-26 5:00 PM", "2026-02-03 22:00"),
+        ("2/13/26 17:00", "2026-02-13 22:00"),
+        ("20260203T1700Z", "2026-02-03 17:00"),
         ("2026-02-03", "2026-02-04 04:59:59"),
         ("2026-02-03 23:59", "2026-02-04 04:59:59"),
     ],
@@ -41,12 +44,31 @@ def test_dates_as_people_write_them(text, utc):
         ("2026-02-03 17:00 IST", "UTC", "ambiguous"),
         ("2026-02-03 17:00", "", "has no time zone"),
         ("2026-02-03 17:00 Europe/Pariss", "", "not a time zone"),
+        ("Feb 2026", "UTC", "more than one date"),
+        ("Monday 17:00", "UTC", "more than one date"),
+        ("0226-02-03", "UTC", "cannot be right"),
         ("soon", "UTC", "not a date"),
     ],
 )
 def test_no_date_is_guessed(text, zone, cause):
     with pytest.raises(Refusal, match=cause):
         read_time(text, zone)
+
+
+@pytest.mark.parametrize(
+    ("text", "due", "utc"),
+    [
+        ("Dec 3 at 9:14am", "2025-12-01", "2025-12-03 14:14"),
+        ("Jan 2 at 5pm", "2025-12-20", "2026-01-02 22:00"),
+        ("Dec 30 by 11:58pm", "2026-01-05", "2025-12-31 04:58"),
+        ("3 Dec at 21:14", "2025-12-01", "2025-12-04 02:14"),
+        ("Dec 3, 2023 at 9:14am", "2025-12-01", "2023-12-03 14:14"),
+    ],
+)
+def test_a_time_as_canvas_shows_it_is_near_the_due_date(text, due, utc):
+    assert read_time(text, "America/New_York", near=datetime.fromisoformat(due)) == datetime.fromisoformat(
+        utc
+    )
 
 
 def hand_in(term, **times):
@@ -132,9 +154,7 @@ def test_late_on_canvas_has_no_score_until_its_time_is_known(term):
 
     assert "headed Submitted at" in term.collect(download)
     timed = (
-        CANVAS.replace("Current Score", "Submitted at")
-        .replace("90.00", "")
-        .replace("60.00", "2026-02-04 9:00")
+        CANVAS.replace("Current Score", "Submitted at").replace("90.00", "").replace("60.00", "Feb 4 at 9am")
     )
     term.collect(download, timed)
     assert term.scores()["sam"] == "not graded yet"

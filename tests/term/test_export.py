@@ -1,10 +1,12 @@
 import csv
 import io
 import random
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from autograder.errors import Refusal
+from autograder.feedback.releasing import release_feedback
 from autograder.lms.roster import Roster
 from autograder.reporting.filling import fill
 from autograder.reporting.report import report
@@ -66,8 +68,11 @@ def test_only_an_earned_zero_is_written_as_zero(canvas):
     assert canvas.scores()["zoe"] == "not graded yet"
 
 
-def test_into_changes_one_cell_however_the_file_was_saved(canvas):
-    expected = CANVAS.replace("4.50,,", "4.50,18.5,")
+def test_canvas_gets_only_the_cells_that_we_fill_however_the_file_was_saved(canvas):
+    expected = (
+        "Student,ID,SIS User ID,SIS Login ID,Section,PS 1 (71)\r\n    Points Possible,,,,,20.00\r\n"
+        '"Müller, Zoë",101,0071,zoe,"Mon, 9:00",18.5\r\n'
+    )
     assert filled(canvas, CANVAS) == expected.encode()
     for form in (
         {"encoding": "utf-8-sig", "quoting": csv.QUOTE_ALL},
@@ -76,7 +81,7 @@ def test_into_changes_one_cell_however_the_file_was_saved(canvas):
         {"change": str.upper, "above": "Grades, spring\r\n\r\n"},
         {"lineterminator": "\r", "change": lambda cell: cell.replace("Tue", "星期二")},
     ):
-        assert filled(canvas, resaved(CANVAS, **form)) == resaved(expected, **form)
+        assert filled(canvas, resaved(CANVAS, **form)).decode().lower() == expected.lower()
         assert Roster(canvas.root / "lms.csv").people[0].name.lower() == "zoë müller"
 
 
@@ -84,16 +89,16 @@ def test_into_never_guesses_a_column_or_a_scale(canvas):
     other = CANVAS.replace("PS 1 (71)", "Homework (71)")
     with pytest.raises(Refusal, match=r"no column for ps1.*'Homework \(71\)'"):
         filled(canvas, other)
-    assert b"4.50,18.5," in filled(canvas, other, title="homework")
+    assert b",18.5\r" in filled(canvas, other, title="homework")
     with pytest.raises(Refusal, match=r"'ps1 \(70\)' and 'PS 1 \(71\)'"):
         filled(canvas, CANVAS.replace("Quiz", "ps1"))
     hundred = CANVAS.replace("20.00", "100.00")
     with pytest.raises(Refusal, match="out of 100, but ps1 is out of 20"):
         filled(canvas, hundred)
-    assert b"4.50,92.5," in filled(canvas, hundred, scale=True)
-    assert b"4.50,18.5," in filled(canvas, hundred, scale=False)
+    assert b",92.5\r" in filled(canvas, hundred, scale=True)
+    assert b",18.5\r" in filled(canvas, hundred, scale=False)
     excused = CANVAS.replace("4.50,,", "4.50,EX,")
-    assert filled(canvas, excused) == excused.encode()
+    assert b"zoe" not in filled(canvas, excused)
 
 
 def test_into_moodles_worksheet_and_gradebook(term):
@@ -105,7 +110,21 @@ def test_into_moodles_worksheet_and_gradebook(term):
     with pytest.raises(Refusal, match="not the worksheet of ps1"):
         filled(term, MOODLE.replace("Participant 1", "Participant 5"), "ps1")
     book = "First name,Last name,Email address,Assignment: PS1 (Real)\nSam,O'Neil,SAM@example.edu,-\n"
-    assert filled(term, book) == book.replace(",-", ",10").encode()
+    with pytest.raises(Refusal, match="does not say what .* is out of.*--out-of"):
+        filled(term, book)
+    assert filled(term, book, out_of=100) == book.replace(",-", ",50").encode()
+    assert filled(term, book, scale=False) == book.replace(",-", ",10").encode()
+    form = {"encoding": "cp1252", "delimiter": ";", "change": lambda cell: cell.replace(".00", ",00")}
+    assert filled(term, resaved(MOODLE, **form)) == resaved(expected, **form)
+
+    # Moodle skips a row that is over a minute older than its grade, which uploading feedback makes.
+    release_feedback(term.course, "ps1", jobs=1)
+    uploaded = datetime.now(UTC)
+    rows = list(csv.DictReader(io.StringIO(filled(term, MOODLE).decode())))
+    for row in rows[:2]:
+        assert datetime.fromisoformat(row["Last modified (grade)"]) + timedelta(minutes=1) > uploaded
+    assert [row["Grade"] for row in rows] == ["16", "10", ""]
+    assert rows[2]["Last modified (grade)"] == "-" and "Feedback comments" not in rows[0]
 
 
 @pytest.mark.parametrize(

@@ -1,31 +1,34 @@
 import zipfile
 
-import pytest
 from nbgrader.apps import NbGraderAPI
 from nbgrader.utils import notebook_hash
 
 from autograder.feedback.releasing import release_feedback
 from tests.support import write
-from tests.term.small import CANVAS, MOODLE
+from tests.term.small import MOODLE, zipped
 
 TIME = "2026-02-02 10:00:00.000000 UTC"
 
 
-@pytest.mark.parametrize(
-    ("done", "waiting", "roster", "back"),
-    [
-        ("müllerzoë_LATE_101_7_", "s_102_8_", CANVAS, "müllerzoë_LATE_101_7_"),
-        (
-            "Zoë Müller_11_assignsubmission_file/",
-            "Sam O'Neil_12_assignsubmission_file/",
-            MOODLE,
-            "Zoë Müller_11_assignsubmission_file_/",
-        ),
-    ],
-    ids=["Canvas", "Moodle"],
-)
-def test_the_zip_is_named_for_the_lms_and_lacks_those_that_await_marks(term, done, waiting, roster, back):
-    term.collect(term.both(done) | term.both(waiting, why="It is."), roster)
+def test_on_canvas_each_upload_gets_back_one_file_with_its_own_id(term):
+    apart = {"a_LATE_1_7_one-1.ipynb": term.work(), "a_LATE_1_8_two.ipynb": term.work("two")}
+    term.collect(apart | {"b_2_9_work.zip": zipped(term.both()), "c_3_5_one.ipynb": term.work()})
+    term.grade()
+    release_feedback(term.course, "ps1", jobs=1)
+    with zipfile.ZipFile(term.root / "reports/ps1-feedback.zip") as archive:
+        assert sorted(archive.namelist()) == [
+            "a_LATE_1_7_one-feedback.html",
+            "a_LATE_1_8_two-feedback.html",
+            "b_2_9_feedback.zip",
+            "c_3_5_one-two-feedback.html",
+        ]
+        assert len(zipfile.ZipFile(archive.open("b_2_9_feedback.zip")).namelist()) == 2
+
+
+def test_the_zip_is_named_for_the_lms_and_lacks_those_that_await_marks(term):
+    done, waiting = "Zoë Müller_11_assignsubmission_file/", "Sam O'Neil_12_assignsubmission_file/"
+    back = "Zoë Müller_11_assignsubmission_file_/"
+    term.collect(term.both(done) | term.both(waiting, why="It is."), MOODLE)
     term.grade()
     assert "Held back, awaiting a TA (1): sam" in release_feedback(term.course, "ps1", jobs=1).lines()[0]
     with zipfile.ZipFile(term.root / "reports/ps1-feedback.zip") as archive:

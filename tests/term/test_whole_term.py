@@ -74,4 +74,4 @@ def test_a_term_from_init_to_export(tmp_path):
     }
     run(course, "chainrule", "export", "--into", roster, "--scale")
     rows = list(csv.reader((course / "reports/Grades-filled.csv").read_text().splitlines()))
-    assert [row[-1] for row in rows[2:]] == [f"{round(earned * 80 / points, 2):g}", "", ""]
+    assert [row[-1] for row in rows[2:]] == [f"{round(earned * 80 / points, 2):g}"]
