@@ -30,8 +30,8 @@ def _(rng: Rng) -> Inputs:
 
 nearest.mistake(
     "took the farthest points",
-    "kth = ",
-    "dists = -dists\n    kth = ",
+    "np.argsort(dists",
+    "np.argsort(-dists",
     hint="These are the k largest distances of each row.",
 )
 nearest.mistake(
@@ -44,16 +44,20 @@ nearest.mistake(
     "used an unstable sort",
     ', kind="stable"',
     "",
-    also=[("dists = np.where(dists <= kth, dists, np.inf)", "")],
     hint="Equal distances are out of order. The default sort does not keep them as it found them.",
 )
-nearest.alternative("sorting whole rows", "dists = np.where(dists <= kth, dists, np.inf)", "")
+nearest.alternative(
+    "setting the far points aside before the sort",
+    "np.argsort(dists",
+    "np.argsort(np.where(dists <= np.partition(dists, k - 1)[:, [k - 1]], dists, np.inf)",
+)
 nearest.alternative(
     "with lexsort",
     'np.argsort(dists, axis=1, kind="stable")',
     "np.lexsort((np.indices(dists.shape)[1], dists))",
 )
 
+TIES = "Clear winners are right, and tied votes are not. A tie goes to the label with the smaller value."
 majority_vote = Exercise("majority_vote", loop_free=("M",), dtype="kind")
 
 
@@ -62,14 +66,28 @@ def _(rng: Rng, M: int = 30) -> Inputs:
     return (rng.integers(2, size=(M, 5)) * rng.integers(1, 10, size=(M, 1)),)
 
 
-@majority_vote.case("tied votes")
+@majority_vote.case("tied votes", hint=TIES)
 def _(rng: Rng) -> Inputs:
     return (np.array([rng.permutation(np.repeat(rng.permutation(8)[:3], [2, 2, 1])) for _ in range(24)]),)
 
 
+@majority_vote.case("tied votes among labels up to 40", hint=TIES)
+def _(rng: Rng) -> Inputs:
+    # A set of small integers happens to come out sorted. One that holds 8 or more need not.
+    return (np.array([rng.permutation(np.repeat(rng.permutation(41)[:3], [2, 2, 1])) for _ in range(40)]),)
+
+
+@majority_vote.case("a hundred classes", visible=False)
+def _(rng: Rng) -> Inputs:
+    labels = rng.integers(100, size=(30, 3))
+    labels[:, 2] = labels[np.arange(30), rng.integers(2, size=30)]
+    labels[0] = 99
+    return (labels,)
+
+
 @majority_vote.case("more than ten classes")
 def _(rng: Rng) -> Inputs:
-    return (rng.integers(11, 15, size=(12, 7)),)
+    return (rng.integers(2, size=(12, 7)) + rng.integers(11, 15, size=(12, 1)),)
 
 
 @majority_vote.case("one voter", visible=False)
@@ -101,6 +119,14 @@ majority_vote.mistake(
     """,
     hint="A tie went to the label that comes first in the row. The rule looks at the labels' values.",
 )
+majority_vote.mistake(
+    "left ties to the order of a set",
+    code="""
+    def majority_vote(labels):
+        return np.array([max(set(row), key=row.count) for row in labels.tolist()])
+    """,
+    hint="A tie went to the label that a `set` gave first. Sets have no order, though some look sorted.",
+)
 majority_vote.alternative(
     "with a loop over the classes",
     "(labels[:, :, None] == np.arange(K)).sum(axis=1)",
@@ -123,6 +149,11 @@ def _(rng: Rng) -> Inputs:
 @predict.case("an even number of neighbours", visible=False)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(40, 3)), rng.integers(13, size=40), rng.normal(size=(40, 3)), 4
+
+
+@predict.case("a hundred classes", visible=False)
+def _(rng: Rng) -> Inputs:
+    return rng.normal(size=(150, 3)), rng.permutation(150) % 100, rng.normal(size=(30, 3)), 3
 
 
 predict.mistake(
@@ -177,6 +208,11 @@ def _(rng: Rng) -> Inputs:
 @confusion_matrix.case("many classes", visible=False)
 def _(rng: Rng) -> Inputs:
     return rng.integers(13, size=400), rng.integers(13, size=400), 13
+
+
+@confusion_matrix.case("a hundred classes", visible=False)
+def _(rng: Rng) -> Inputs:
+    return rng.integers(100, size=900), rng.integers(100, size=900), 100
 
 
 confusion_matrix.mistake(

@@ -29,9 +29,9 @@ def hinge_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
         ranks = rng.permuted(np.tile(np.arange(6), (5, 1)), axis=1)
         return ranks - 2.0, np.argmax(ranks == rng.integers(1, 5, size=(5, 1)), axis=1)
 
-    @exercise.case("more than ten classes", visible=False)
+    @exercise.case("a hundred classes", visible=False)
     def _(rng: Rng) -> Inputs:
-        return rng.normal(size=(9, 14)), rng.integers(8, 14, size=9), rng.uniform(0.2, 0.7)
+        return rng.normal(size=(9, 100)), rng.integers(90, 100, size=9), rng.uniform(0.2, 0.7)
 
     @exercise.case("one example with equal scores", visible=False)
     def _(rng: Rng) -> Inputs:
@@ -163,9 +163,9 @@ def softmax_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
         scores[:, :2] += 2000  # the labels are among the other classes
         return inputs(rng, scores)
 
-    @exercise.case("more than ten classes", visible=False)
+    @exercise.case("a hundred classes", visible=False)
     def _(rng: Rng) -> Inputs:
-        return inputs(rng, rng.normal(size=(6, 15)))
+        return inputs(rng, rng.normal(size=(6, 100)))
 
     @exercise.case("a single example", visible=False)
     def _(rng: Rng) -> Inputs:

@@ -119,9 +119,9 @@ def _(rng: Rng) -> Inputs:
     return np.hstack([W, W]), rng.integers(-4, 5, size=(15, 6)).astype(float)
 
 
-@predict.case("more than ten classes", visible=False)
+@predict.case("a hundred classes", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(8, 17)), rng.normal(size=(40, 8))
+    return rng.normal(size=(8, 100)), rng.normal(size=(40, 8))
 
 
 predict.mistake(
@@ -198,9 +198,9 @@ def _(rng: Rng) -> Inputs:
     return problem(rng, 4, 6, 5, 0.0)
 
 
-@linear_loss.case("more than ten classes", visible=False)
+@linear_loss.case("a hundred classes", visible=False)
 def _(rng: Rng) -> Inputs:
-    return problem(rng, 9, 4, 13, rng.uniform(1.2, 1.8))
+    return problem(rng, 9, 4, 100, rng.uniform(1.2, 1.8))
 
 
 @linear_loss.case("a single example", visible=False)

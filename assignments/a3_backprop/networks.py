@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from assignments.staff_data import held_out_images
+from assignments.staff_data import challenge_images, students_rng
 from autograder.exercise import Exercise, Inputs, Known, Pair, Rng
 from chainrule import data
 from chainrule.probes import accuracy_bands
@@ -117,7 +117,7 @@ def _(rng: Rng, N: int = 7) -> Inputs:
 
 
 two_layer_loss.case("no penalty")(lambda rng: labelled(rng, [5, 8, 4], 6, 0.0))
-two_layer_loss.case("thirteen classes", visible=False)(lambda rng: labelled(rng, [3, 9, 13], 20, 1.3))
+two_layer_loss.case("a hundred classes", visible=False)(lambda rng: labelled(rng, [3, 9, 100], 20, 1.3))
 two_layer_loss.case("one example", visible=False)(lambda rng: labelled(rng, [6, 12, 2], 1, 0.4))
 
 PENALTY = "reg * (np.sum(W1**2) + np.sum(W2**2))"
@@ -250,7 +250,7 @@ def _(rng: Rng, N: int = 7) -> Inputs:
 
 
 mlp_loss.case("no penalty")(lambda rng: labelled(rng, [5, 8, 4], 6, 0.0))
-mlp_loss.case("one layer, thirteen classes", visible=False)(lambda rng: labelled(rng, [3, 13], 20, 1.3))
+mlp_loss.case("one layer, 100 classes", visible=False)(lambda rng: labelled(rng, [3, 100], 20, 1.3))
 mlp_loss.case("eleven layers", visible=False)(lambda rng: labelled(rng, [2, 3] * 6, 5, 0.4))
 
 mlp_loss.mistake(
@@ -331,8 +331,8 @@ def _(rng: Rng) -> Known:
 
 @best_mlp.case("unseen images", visible=False)
 def _(rng: Rng) -> Known:
-    public, (images, labels) = data.fashion_mnist(), held_out_images(rng, 4000)
-    return Known((public.X_train, public.y_train, images, rng), {"labels": labels, "bands": BANDS})
+    train, (images, labels) = challenge_images(rng, 10_000, 4000)
+    return Known((*train, images, students_rng(rng)), {"labels": labels, "bands": BANDS})
 
 
 best_mlp.mistake(

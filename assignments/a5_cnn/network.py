@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from assignments.staff_data import held_out_images
+from assignments.staff_data import challenge_images, students_rng
 from autograder.exercise import Exercise, Inputs, Known, Pair, Rng
 from chainrule import data
 from chainrule.probes import accuracy_bands, cloth
@@ -216,8 +216,8 @@ def _(rng: Rng) -> Known:
 
 @classify_scenes.case("unseen images", visible=False)
 def _(rng: Rng) -> Known:
-    images, labels = held_out_images(rng, cloth.NUM_TEST)
-    inputs = (*cloth.training_scenes(rng), cloth.on_cloth(images, rng), rng)
+    (X_train, y_train), (images, labels) = challenge_images(rng, cloth.NUM_TRAIN, cloth.NUM_TEST)
+    inputs = (cloth.on_cloth(X_train, rng), y_train, cloth.on_cloth(images, rng), students_rng(rng))
     return Known(inputs, {"labels": labels, "bands": BANDS})
 
 

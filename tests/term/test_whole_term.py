@@ -44,7 +44,7 @@ def test_a_term_from_init_to_export(tmp_path):
 
     # The second uses Canvas, with a known mistake and an answer that nobody marks.
     nearest = by_id(work, "nearest")
-    nearest["source"] = nearest["source"].replace("kth = ", "dists = -dists\n    kth = ")
+    nearest["source"] = nearest["source"].replace("np.argsort(dists", "np.argsort(-dists")
     entries = {"twosimulated_2_50_knn.ipynb": write(tmp_path / "second.ipynb", work).read_bytes()}
     run(course, "chainrule", "collect", "a1_knn", write(tmp_path / "submissions.zip", zipped(entries)))
     assert "Graded 2 submissions" in run(course, "chainrule", "grade", "a1_knn")
