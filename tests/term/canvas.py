@@ -220,7 +220,8 @@ class Canvas:
             int(re.fullmatch(r"grade_data\[(\d+)\]\[posted_grade\]", name)[1]): float(value)
             for name, (value,) in request.fields.items()
         }
-        self.jobs[number := next(self.ids)] = {"id": number, "workflow_state": "queued", "grades": grades}
+        number = next(self.ids)
+        self.jobs[number] = {"id": number, "workflow_state": "queued", "grades": grades}
         return 200, {"id": number, "workflow_state": "queued"}, {}
 
     def _progress(self, request, number):
