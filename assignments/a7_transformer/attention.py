@@ -1,8 +1,8 @@
-"""transformer.ipynb: masks and one head of attention."""
+"""transformer.ipynb: masks and attention weights."""
 
 import numpy as np
 
-from autograder.exercise import Exercise, Inputs, Pair, Rng
+from autograder.exercise import Exercise, Inputs, Rng
 
 WRONG_AXIS = "The weights sum to 1 down the columns. Each row is one query's share-out of its attention."
 GLOBAL_MAXIMUM = "A row that lies far below the others underflowed. Each row needs a shift of its own."
@@ -252,76 +252,4 @@ attention_weights.mistake(
 )
 attention_weights.alternative(
     "with einsum", "q @ k.swapaxes(-1, -2) / d**0.5", 'np.einsum("...td,...sd->...ts", q / np.sqrt(d), k)'
-)
-
-attention = Pair("attention", loop_free=("N", "T", "S"), returns=["dq", "dk", "dv"])
-
-
-def attention_inputs(
-    rng: Rng, batch: tuple[int, ...], T: int, S: int, d: int, e: int, mask: np.ndarray
-) -> Inputs:
-    q, k, v, dout = (rng.normal(size=(*batch, *shape)) for shape in ((T, d), (S, d), (S, e), (T, e)))
-    return q, k, v, mask, dout
-
-
-@attention.case("every size different")
-def _(rng: Rng, N: int = 2, T: int = 4, S: int = 6, d: int = 3) -> Inputs:
-    return attention_inputs(rng, (N,), T, S, d, 5, some_hidden(rng, N, 1, S))
-
-
-@attention.case("two batch axes, causal")
-def _(rng: Rng) -> Inputs:
-    return attention_inputs(rng, (2, 3), 4, 4, 4, 4, np.tri(4, dtype=bool))
-
-
-@attention.case("a fully masked row")
-def _(rng: Rng) -> Inputs:
-    return attention_inputs(rng, (2,), 3, 5, 2, 4, np.tri(3, 5, -1, dtype=bool))
-
-
-@attention.case("no batch axis, nothing hidden", visible=False)
-def _(rng: Rng) -> Inputs:
-    return attention_inputs(rng, (), 5, 3, 7, 2, np.ones((5, 3), dtype=bool))
-
-
-attention.mistake(
-    "left the scale out of the backward pass",
-    "dscores / q.shape[-1] ** 0.5",
-    "dscores",
-    hint="dq and dk are too large by the same factor. What did the forward pass do to the scores?",
-)
-attention.mistake(
-    "scaled by the size of the values",
-    "q.shape[-1] ** 0.5",
-    "v.shape[-1] ** 0.5",
-    hint="The backward pass scales by the size of the values, which need not be that of the keys.",
-)
-attention.mistake(
-    "treated the softmax as elementwise",
-    "(dweights - (weights * dweights).sum(axis=-1, keepdims=True))",
-    "(1 - weights) * dweights",
-    hint="a(1 - a) is only a score's effect on its own weight. It moves every other weight of its row too.",
-)
-attention.mistake(
-    "skipped the softmax going backward",
-    "weights * (dweights - (weights * dweights).sum(axis=-1, keepdims=True))",
-    "dweights",
-    hint="The gradient of the weights was used as that of the scores. There is a softmax between them.",
-)
-attention.mistake(
-    "did not transpose for dk",
-    "dproducts.swapaxes(-1, -2) @ q",
-    "dproducts @ q",
-    hint="A key's gradient sums over the queries that looked at it. Which axis of the scores is that?",
-)
-attention.mistake(
-    "did not transpose for dv",
-    "weights.swapaxes(-1, -2) @ dout",
-    "weights @ dout",
-    hint="A value's gradient sums over the queries that used it. Which axis of the weights is that?",
-)
-attention.alternative(
-    "taking the row sums from the output",
-    "(weights * dweights).sum(axis=-1, keepdims=True)",
-    'np.einsum("...te,...te->...t", dout, weights @ v)[..., None]',
 )

@@ -331,7 +331,7 @@ language_model.mistake(
     "reversed(caches)",
     "caches",
     also=[("block_grads[::-1]", "block_grads")],
-    hint="The gradient met the first block first. It arrives from the scores, at the other end.",
+    hint="The gradient met the first block first. It arrives from the logits, at the other end.",
 )
 language_model.mistake(
     "sized the mask by the table of positions",

@@ -165,13 +165,13 @@ decoder_step.mistake(
     "returned scores",
     "log_softmax(",
     "(",
-    hint="These are raw scores. They cannot be added up across steps until they are normalized.",
+    hint="These are raw logits. They cannot be added up across steps until they are normalized.",
 )
 decoder_step.mistake(
     "scored the old state",
     "log_softmax(h @",
     "log_softmax(state[0] @",
-    hint="The scores come from the state before the step, which has not seen the token.",
+    hint="The logits come from the state before the step, which has not seen the token.",
 )
 decoder_step.mistake(
     "kept the batch axis", ")[0],", "),", hint="`log_probs` is a vector: the batch of one has to go."

@@ -1,0 +1,148 @@
+"""transformer.ipynb: shifting positions, a head set by hand, and a test for leaks."""
+
+import numpy as np
+
+from autograder.exercise import Exercise, Inputs, Known, Rng
+from chainrule.probes.attention import inspect_layers, looks_back, tells_leaks
+
+shift_matrix = Exercise("shift_matrix", returns=["R"])
+
+
+@shift_matrix.case("one pair of columns")
+def _(rng: Rng) -> Inputs:
+    return 2, int(rng.integers(1, 6))
+
+
+@shift_matrix.case("a shift back")
+def _(rng: Rng) -> Inputs:
+    return 6, -int(rng.integers(1, 6))
+
+
+@shift_matrix.case("a wider table", visible=False)
+def _(rng: Rng) -> Inputs:
+    return 2 * int(rng.integers(4, 9)), int(rng.integers(6, 30))
+
+
+shift_matrix.mistake(
+    "shifted the other way",
+    "return R",
+    "return R.T",
+    hint="This R shifts the other way. The position is a row, and stands to the left of R.",
+)
+shift_matrix.mistake(
+    "lost the 2 in the exponent",
+    "(-i / D)",
+    "(-i / 2 / D)",
+    hint="The later pairs turn too fast. Each must turn at the frequency that it has in the table.",
+)
+shift_matrix.alternative(
+    "from one row of the table",
+    code="""
+    def shift_matrix(D, steps):
+        row = sinusoidal_positions(abs(steps) + 1, D)[-1]
+        sines, cosines = np.sign(steps) * row[::2], row[1::2]
+        return np.kron(np.diag(cosines), np.eye(2)) + np.kron(np.diag(sines), [[0, -1], [1, 0]])
+    """,
+)
+
+look_back_head = Exercise("look_back_head", judge=looks_back)
+
+
+def with_table(D: int, back: int) -> Known:
+    column = np.arange(D)
+    angles = np.outer(np.arange(50), 1e-4 ** ((column - column % 2) / D))
+    return Known((D, back), np.where(column % 2, np.cos(angles), np.sin(angles)))
+
+
+@look_back_head.case("the previous position")
+def _(rng: Rng) -> Inputs:
+    return with_table(64, 1)
+
+
+@look_back_head.case("further back, in a narrow table")
+def _(rng: Rng) -> Inputs:
+    return with_table(8, int(rng.integers(2, 6)))
+
+
+@look_back_head.case("another width", visible=False)
+def _(rng: Rng) -> Inputs:
+    return with_table(2 * int(rng.integers(8, 30)), int(rng.integers(2, 9)))
+
+
+look_back_head.mistake(
+    "looked ahead", "-back", "back", hint="The shift has the wrong sign for the side that it is applied to."
+)
+look_back_head.mistake(
+    "left the scores small",
+    "1000 * ",
+    "",
+    hint="The softmax would still spread the weight widely. What makes a softmax sharper?",
+)
+look_back_head.alternative(
+    "shifting the keys",
+    "1000 * shift_matrix(D, -back), np.eye(D)",
+    "20 * np.eye(D), 20 * shift_matrix(D, back)",
+)
+
+peeks = Exercise("peeks", probe=inspect_layers, judge=tells_leaks)
+
+
+def layers(rng: Rng, T: int, leaks: list[tuple], size: float = 1, normalized: bool = False) -> Known:
+    """Three sound layers, and one for each of `leaks`, which index (position, later position, feature)."""
+    mixings = rng.uniform(0.5, 1, (3 + len(leaks), T, T, 4)) * np.tri(T)[..., None]
+    for mixing, leak in zip(mixings, leaks, strict=False):
+        mixing[leak] = size
+    order = rng.permutation(len(mixings))
+    inputs = mixings[order], normalized, rng.normal(size=(3, T, 4)), rng
+    return Known(inputs, (order < len(leaks)).tolist())
+
+
+@peeks.case("no mask, or one that is off by one")
+def _(rng: Rng) -> Inputs:
+    return layers(rng, 6, [np.triu_indices(6, 1), (np.arange(5), np.arange(1, 6))])
+
+
+@peeks.case("one pair of positions leaks")
+def _(rng: Rng) -> Inputs:
+    return layers(rng, 5, [(t, s, rng.integers(4)) for t, s in np.transpose(np.triu_indices(5, 1))])
+
+
+@peeks.case("behind a layer norm")
+def _(rng: Rng) -> Inputs:
+    return layers(rng, 7, [np.triu_indices(7, 1), (2, 3)], normalized=True)
+
+
+@peeks.case("a faint leak", visible=False)
+def _(rng: Rng) -> Inputs:
+    return layers(rng, 4, [np.triu_indices(4, 1)], size=3e-6)
+
+
+peeks.mistake(
+    "changed only the last position",
+    "range(1, x.shape[1])",
+    "[x.shape[1] - 1]",
+    hint="A leak need not come from the last position.",
+)
+peeks.mistake(
+    "added one number to every feature",
+    "rng.normal(size=changed[:, t].shape)",
+    "1.0",
+    hint="A layer norm can undo the change that you make, so that nothing behind it moves.",
+)
+peeks.mistake(
+    "raised false alarms",
+    "[:, :t]",
+    "[:, : t + 1]",
+    hint="A sound layer's output may move at the changed position and after it, and by rounding anywhere.",
+)
+peeks.alternative(
+    "redrawing the whole future",
+    code="""
+    def peeks(layer, x, rng):
+        def moved(t):
+            other = np.concatenate([x[:, :t], rng.normal(size=x[:, t:].shape)], axis=1)
+            return not np.allclose(layer(other)[:, :t], layer(x)[:, :t], rtol=0, atol=1e-10)
+
+        return np.any([moved(t) for t in range(1, x.shape[1])])
+    """,
+)

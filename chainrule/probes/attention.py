@@ -1,0 +1,45 @@
+"""For the transformer's exercises that have many right answers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+LEAD = 5
+
+
+def looks_back(got: Any, table: np.ndarray, D: int, back: int) -> str | None:
+    Wq, Wk = (np.asarray(each, dtype=float) for each in got)
+    if not Wq.shape == Wk.shape == (D, D):
+        return "Wq and Wk should both be (D, D)"
+    scores = ((table @ Wq) @ (table @ Wk).T / D**0.5)[back:]
+    rows = np.arange(len(scores))
+    offsets = scores.argmax(axis=1) - rows - back
+    if (offsets != -back).any():
+        if np.median(offsets) == back:
+            return "the head looks ahead, not back"
+        return "a row's best score is at the wrong position"
+    second, best = np.sort(scores, axis=1)[:, -2:].T
+    return None if (best - second >= LEAD).all() else f"the right position leads, but by less than {LEAD}"
+
+
+def _mixing_layer(mixing: np.ndarray, normalized: bool) -> Callable[[np.ndarray], np.ndarray]:
+    def layer(x: np.ndarray) -> np.ndarray:
+        rounding = 1e-13 * np.sin(1e3 * np.sum(x))
+        if normalized:
+            x = (x - x.mean(axis=-1, keepdims=True)) / x.std(axis=-1, keepdims=True)
+        return np.einsum("tsd,nsd->ntd", mixing, x) + rounding
+
+    return layer
+
+
+def inspect_layers(peeks: Callable, mixings: np.ndarray, normalized: bool, x: np.ndarray, rng: Any) -> list:
+    """Try a test on several layers. In layer i, position t takes `mixings[i, t, s]` times position s."""
+    return [bool(peeks(_mixing_layer(mixing, normalized), x.copy(), rng)) for mixing in mixings]
+
+
+def tells_leaks(got: Any, want: list[bool], *inputs: Any) -> str | None:
+    pairs = list(zip(got, want, strict=True))
+    if (True, False) in pairs:
+        return "a sound layer was said to peek"
+    return "a layer that peeks was passed as sound" if (False, True) in pairs else None
