@@ -15,7 +15,10 @@ def _(rng: Rng, N: int = 2, T: int = 5, D: int = 3) -> Inputs:
     return (rng.normal(size=(N, T, D)),)
 
 
-@self_attention.case("scores in the thousands")
+@self_attention.case(
+    "scores in the thousands",
+    hint="Here some scores are in the thousands and others near 0. Shift each row by its own maximum.",
+)
 def _(rng: Rng) -> Inputs:
     x = rng.normal(size=(3, 4, 6))
     x[0, :2] *= 60
@@ -97,7 +100,9 @@ def _(rng: Rng, N: int = 3, S: int = 6) -> Inputs:
     return rng.integers(1, 9, size=(N, S)) * (np.arange(S) < rng.integers(1, S, size=(N, 1))), 0
 
 
-@padding_mask.case("another padding id, anywhere")
+@padding_mask.case(
+    "another padding id, anywhere", hint="Here `pad` is not 0, and it also stands between real tokens."
+)
 def _(rng: Rng) -> Inputs:
     return rng.permutation(np.arange(28) % 5).reshape(4, 7), int(rng.integers(1, 4))
 
@@ -130,20 +135,28 @@ def _(rng: Rng, N: int = 2, T: int = 4, S: int = 6) -> Inputs:
     return rng.normal(size=(N, T, S)), some_hidden(rng, N, T, S)
 
 
-@masked_softmax.case("scores in the thousands")
+@masked_softmax.case(
+    "scores in the thousands",
+    hint="Here the rows lie thousands apart, on both sides of 0. Each needs a shift of its own.",
+)
 def _(rng: Rng) -> Inputs:
     scores = rng.normal(size=(4, 7)) + np.array([[3000], [-4000], [0], [0]])
     scores[3, :3] += 2000
     return scores, some_hidden(rng, 4, 7)
 
 
-@masked_softmax.case("a hidden score is the largest")
+@masked_softmax.case(
+    "a hidden score is the largest",
+    hint="Here the hidden scores are thousands above the rest. They must not enter the shift.",
+)
 def _(rng: Rng) -> Inputs:
     mask = some_hidden(rng, 3, 5)
     return rng.normal(size=(3, 5)) + 2000 * ~mask, mask
 
 
-@masked_softmax.case("a fully masked row")
+@masked_softmax.case(
+    "a fully masked row", hint="One row here has no visible entry. It must give zeros, with no NaN."
+)
 def _(rng: Rng) -> Inputs:
     mask = some_hidden(rng, 4, 6)
     mask[rng.integers(4)] = False
@@ -229,7 +242,9 @@ def _(rng: Rng) -> Inputs:
     return *rng.normal(size=(2, 2, 3, 4, 5)), np.tri(4, dtype=bool)
 
 
-@attention_weights.case("no batch axis", visible=False)
+@attention_weights.case(
+    "no batch axis", visible=False, hint="Here `q` and `k` have two axes only. Count axes from the right."
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(3, 8)), rng.normal(size=(5, 8)), some_hidden(rng, 3, 5)
 

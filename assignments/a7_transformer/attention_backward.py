@@ -18,7 +18,7 @@ def _(rng: Rng, T: int = 3, S: int = 5) -> Inputs:
     return rng.normal(size=(2, T, S)), rng.dirichlet(np.ones(S), (2, T))
 
 
-@softmax_gradient.case("one row")
+@softmax_gradient.case("one row", hint="Here the arrays have one axis only. Count axes from the right.")
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=4), rng.dirichlet(np.ones(4))
 
@@ -85,12 +85,19 @@ def _(rng: Rng) -> Inputs:
     return attention_inputs(rng, (2, 3), 4, 4, 4, 4, np.tri(4, dtype=bool))
 
 
-@attention.case("a fully masked row")
+@attention.case(
+    "a fully masked row",
+    hint="One query here sees no key. Its output and its gradient are zeros, with no NaN.",
+)
 def _(rng: Rng) -> Inputs:
     return attention_inputs(rng, (2,), 3, 5, 2, 4, np.tri(3, 5, -1, dtype=bool))
 
 
-@attention.case("no batch axis, nothing hidden", visible=False)
+@attention.case(
+    "no batch axis, nothing hidden",
+    visible=False,
+    hint="Here the arrays have two axes only. Count axes from the right.",
+)
 def _(rng: Rng) -> Inputs:
     return attention_inputs(rng, (), 5, 3, 7, 2, np.ones((5, 3), dtype=bool))
 

@@ -96,12 +96,18 @@ def _(rng: Rng, N: int = 2, T: int = 4, D: int = 5) -> Inputs:
     return norm_inputs(rng, N, T, D, 1e-5)
 
 
-@layernorm.case("a large eps")
+@layernorm.case(
+    "a large eps", hint="Here `eps` is large enough to matter. It goes inside the root, in both directions."
+)
 def _(rng: Rng) -> Inputs:
     return norm_inputs(rng, 3, 2, 6, 0.7)
 
 
-@layernorm.case("one position, with nearly equal features", visible=False)
+@layernorm.case(
+    "one position, with nearly equal features",
+    visible=False,
+    hint="Here N and T are 1, and the variance is smaller than `eps`.",
+)
 def _(rng: Rng) -> Inputs:
     return norm_inputs(rng, 1, 1, 7, 1e-3, spread=0.02)
 
@@ -174,14 +180,20 @@ def _(rng: Rng, N: int = 2, T: int = 5) -> Inputs:
     return rng.normal(size=(N, T, 3)), dense_layers(rng, 3, 7), rng.normal(size=(N, T, 3))
 
 
-@feedforward.case("a hidden unit at exactly 0")
+@feedforward.case(
+    "a hidden unit at exactly 0", hint="One unit's input is exactly 0 here, where ReLU passes no gradient."
+)
 def _(rng: Rng) -> Inputs:
     params = dense_layers(rng, 4, 6)
     params["W1"][:, 2] = params["b1"][2] = 0
     return rng.normal(size=(3, 2, 4)), params, rng.normal(size=(3, 2, 4))
 
 
-@feedforward.case("square matrices, and other entries in params", visible=False)
+@feedforward.case(
+    "square matrices, and other entries in params",
+    visible=False,
+    hint="Here N is 1, F equals D, and `params` has an entry that must get no gradient.",
+)
 def _(rng: Rng) -> Inputs:
     x, dout = rng.normal(size=(2, 1, 6, 5))
     return x, dense_layers(rng, 5, 5) | {"Wq": rng.normal(size=(5, 5))}, dout
@@ -304,12 +316,19 @@ def _(rng: Rng, N: int = 2, T: int = 5) -> Inputs:
     return model_inputs(rng, N, T, V=7, D=6, H=3, depth=1, spare=3)
 
 
-@language_model.case("two blocks")
+@language_model.case(
+    "two blocks",
+    hint="Here there are two blocks, so their order matters, and T fills the table of positions.",
+)
 def _(rng: Rng) -> Inputs:
     return model_inputs(rng, 3, 6, V=5, D=4, H=2, depth=2, spare=0)
 
 
-@language_model.case("three blocks, one sequence", visible=False)
+@language_model.case(
+    "three blocks, one sequence",
+    visible=False,
+    hint="Here there are three blocks, so their order matters, and N and H are 1.",
+)
 def _(rng: Rng) -> Inputs:
     return model_inputs(rng, 1, 3, V=12, D=4, H=1, depth=3, spare=2)
 

@@ -59,7 +59,10 @@ def _(rng: Rng) -> Inputs:
     return with_table(64, 1)
 
 
-@look_back_head.case("further back, in a narrow table")
+@look_back_head.case(
+    "further back, in a narrow table",
+    hint="Here `back` is above 1, and few columns leave the best score a smaller lead.",
+)
 def _(rng: Rng) -> Inputs:
     return with_table(8, int(rng.integers(2, 6)))
 
@@ -102,17 +105,27 @@ def _(rng: Rng) -> Inputs:
     return layers(rng, 6, [np.triu_indices(6, 1), (np.arange(5), np.arange(1, 6))])
 
 
-@peeks.case("one pair of positions leaks")
+@peeks.case(
+    "one pair of positions leaks",
+    hint="Each leak here joins one pair of positions in one feature. Any pair can be the one.",
+)
 def _(rng: Rng) -> Inputs:
     return layers(rng, 5, [(t, s, rng.integers(4)) for t, s in np.transpose(np.triu_indices(5, 1))])
 
 
-@peeks.case("behind a layer norm")
+@peeks.case(
+    "behind a layer norm",
+    hint="These layers ignore a shift or a scale that all of a position's features share.",
+)
 def _(rng: Rng) -> Inputs:
     return layers(rng, 7, [np.triu_indices(7, 1), (2, 3)], normalized=True)
 
 
-@peeks.case("a faint leak", visible=False)
+@peeks.case(
+    "a faint leak",
+    visible=False,
+    hint="This leak is a few millionths. Your threshold must lie between that and rounding.",
+)
 def _(rng: Rng) -> Inputs:
     return layers(rng, 4, [np.triu_indices(4, 1)], size=3e-6)
 

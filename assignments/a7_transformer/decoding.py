@@ -24,7 +24,9 @@ for exercise in (teacher_forcing, reverse_source):
     def _(rng: Rng, N: int = 4, T: int = 6) -> Inputs:
         return (padded(rng, [2 + n % (T - 2) for n in range(N)], T),)
 
-    @exercise.case("a full row and an empty one")
+    @exercise.case(
+        "a full row and an empty one", hint="One row here has no PAD at all, and another has nothing else."
+    )
     def _(rng: Rng) -> Inputs:
         return (padded(rng, [5, 0, 1], 5),)
 
@@ -107,7 +109,11 @@ def _(rng: Rng) -> Inputs:
     return padded(rng, [3, 3], 3, V=7), lstm_params(rng, 7, 5, 4)
 
 
-@encode.case("a full row and an empty one", visible=False)
+@encode.case(
+    "a full row and an empty one",
+    visible=False,
+    hint="One row here has no PAD at all, and another has nothing else, which gives zeros.",
+)
 def _(rng: Rng) -> Inputs:
     return padded(rng, [7, 0, 1], 7), lstm_params(rng, 12, 2, 5)
 
@@ -197,7 +203,10 @@ def _(rng: Rng) -> Inputs:
     return log_probs, starts, 6
 
 
-@greedy_decode.case("a decoder that never ends")
+@greedy_decode.case(
+    "a decoder that never ends",
+    hint="This decoder never chooses END, so the search must stop after `max_length` steps.",
+)
 def _(rng: Rng) -> Inputs:
     return *table(rng, 5, 8, -20.0, 3), 4
 
@@ -260,12 +269,19 @@ def _(rng: Rng) -> Inputs:
     return *table(rng, 5, 7, -20.0, 4), 4, 3
 
 
-@beam_search.case("hypotheses finish at different times")
+@beam_search.case(
+    "hypotheses finish at different times",
+    hint="Here finished hypotheses must stay as they are, and go on competing for a place.",
+)
 def _(rng: Rng) -> Inputs:
     return *table(rng, 6, 7, -0.5, 10), 5, 3
 
 
-@beam_search.case("a beam wider than the vocabulary", visible=False)
+@beam_search.case(
+    "a beam wider than the vocabulary",
+    visible=False,
+    hint="Here the first round has fewer candidates than `width`, and END is among them.",
+)
 def _(rng: Rng) -> Inputs:
     return *table(rng, 4, 6, 0.0, 3), 3, 8
 

@@ -115,13 +115,20 @@ def _(rng: Rng) -> Inputs:
     return x, x, projections(rng, 6, 6, 6), 2, np.tri(4, dtype=bool), dout
 
 
-@multihead.case("as many heads as sequences")
+@multihead.case(
+    "as many heads as sequences",
+    hint="Here each sequence has a mask of its own, which must hold for all its heads.",
+)
 def _(rng: Rng) -> Inputs:
     x, source, dout = rng.normal(size=(3, 2, 5, 6))
     return x, source, projections(rng, 6, 6, 6), 2, some_hidden(rng, 2, 5, 5), dout
 
 
-@multihead.case("one head, and other entries in params", visible=False)
+@multihead.case(
+    "one head, and other entries in params",
+    visible=False,
+    hint="Here N and H are 1, and `params` has an entry that must get no gradient.",
+)
 def _(rng: Rng) -> Inputs:
     x, dout = rng.normal(size=(2, 1, 2, 4))
     params = projections(rng, 4, 3, 5) | {"W1": rng.normal(size=(4, 2))}

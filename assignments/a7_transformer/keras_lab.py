@@ -34,12 +34,19 @@ def _(rng: Rng) -> Inputs:
     return padded(rng, [5, 1, 3], 5, 7).astype(np.int32), vectors(rng, 3, 5, 7)
 
 
-@masked_loss.case("no padding, labels as floats")
+@masked_loss.case(
+    "no padding, labels as floats",
+    hint="Here the labels are floats, as they are during training, and none is PAD.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.integers(1, 6, size=(2, 4)).astype(np.float32), 3 * vectors(rng, 2, 4, 6)
 
 
-@masked_loss.case("a row that is all padding", visible=False)
+@masked_loss.case(
+    "a row that is all padding",
+    visible=False,
+    hint="One row here has no real label. Take one mean over the real labels of the whole batch.",
+)
 def _(rng: Rng) -> Inputs:
     labels = padded(rng, [0, 2, 3, 1], 3, 13)
     labels[labels[:, 0] != PAD, 0] = END
@@ -169,12 +176,18 @@ def _(rng: Rng) -> Inputs:
     return lookup_inputs(rng, 23, 6, 5)
 
 
-@translate.case("no row finishes")
+@translate.case(
+    "no row finishes", hint="Here no row ever says END, so each must have `max_length` real tokens."
+)
 def _(rng: Rng) -> Inputs:
     return lookup_inputs(rng, 7, 0, 4)
 
 
-@translate.case("every row finishes early", visible=False)
+@translate.case(
+    "every row finishes early",
+    visible=False,
+    hint="Here all rows end early. The result must still have `max_length` columns.",
+)
 def _(rng: Rng) -> Inputs:
     return lookup_inputs(rng, 2, 23, 3)
 

@@ -1,5 +1,7 @@
 """Figures for transformer, seq2seq and keras_translation."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -31,9 +33,9 @@ def matrix(axes: Axes, corner: Point, colours: np.ndarray, name: str, shape: str
     label(axes, (corner[0] + columns / 2, corner[1] + rows + 0.7), shape, GREY)
 
 
-def shaded(rows: int, columns: int, colour: str, where: object = ...) -> np.ndarray:
+def shaded(rows: int, columns: int, colour: str, where: Any = ...) -> np.ndarray:
     colours = np.full((rows, columns), INK)
-    colours[where] = colour  # type: ignore[call-overload]
+    colours[where] = colour
     return colours
 
 
@@ -46,7 +48,7 @@ def path(axes: Axes, *points: Point, colour: str = INK) -> None:
 @figure(
     CORE,
     """Q, of shape T by d, times K transposed, d by S, gives T by S scores. A softmax along each row gives the
-    weights A. A times V, of shape S by e, gives the output, T by e. One query's row is followed throughout.""",
+    weights A. A times V, of shape S by e, gives the output, T by e. One query's row is shaded in each.""",
 )
 def qkv() -> Figure:
     sheet, axes = canvas(31, 14.4)
@@ -124,7 +126,7 @@ def multihead() -> Figure:
 )
 def norm_axes_in_a_sequence() -> Figure:
     sheet, axes = canvas(30, 10.6)
-    kinds = [
+    kinds: list[tuple[float, str, list]] = [
         (5.5, "Batch norm: one feature, everywhere", [(..., 1), (..., 1)]),
         (20, "Layer norm: one position's features", [1, slice(0)]),
     ]
@@ -132,7 +134,7 @@ def norm_axes_in_a_sequence() -> Figure:
         label(axes, (x + 1.5, 0.7), title, weight="bold")
         label(axes, (x + 2.5, 1.9), "D features", GREY)
         for n in range(2):
-            matrix(axes, (x, 2.5 + 3.4 * n), shaded(3, 5, BLUE, chosen[n]), "")  # type: ignore[index]
+            matrix(axes, (x, 2.5 + 3.4 * n), shaded(3, 5, BLUE, chosen[n]), "")
             label(axes, (x - 0.4, 4 + 3.4 * n), f"sequence {n}:\nT positions", GREY, ha="right")
     label(axes, (15, 9.9), "The shaded numbers share one mean and one variance.")
     return sheet
@@ -193,7 +195,7 @@ def cross_attention() -> Figure:
     arrow(axes, (10.9, 10), (12.5, 10))
     box(axes, (16.5, 10), (8, 1.6), "memory: S positions", PURPLE)
     arrow(axes, (16.5, 9.2), (16.5, 6), PURPLE, linewidth=2)
-    label(axes, (17, 7.6), "keys and values; the weights are T × S in each head", ha="left")
+    label(axes, (17, 7.6), "keys and values", ha="left")
     return sheet
 
 
@@ -248,8 +250,9 @@ def encoder_decoder() -> Figure:
 
 @figure(
     SEQ2SEQ,
-    """From START, A has probability 0.6 and B 0.4. After A come END with 0.4, A with 0.3 and B with 0.3. After
-    B come END with 0.9, A with 0.05 and B with 0.05. Greedy decoding reaches 0.24; B then END has 0.36.""",
+    """From START, A has probability 0.6 and B 0.4. After A come END with 0.4, and A and B with 0.3 each. After
+    B come END with 0.9, and A and B with 0.05 each.
+    Greedy decoding reaches 0.24, and the best is 0.36.""",
 )
 def beam_tree() -> Figure:
     sheet, axes = canvas(32, 11)
@@ -265,7 +268,7 @@ def beam_tree() -> Figure:
         for i, (then, p) in enumerate(zip(("END", "A", "B"), following, strict=True)):
             row = y + 1.6 * (i - 1)
             arrow(axes, (11, y), (17, row), GREY if i else colour, linewidth=1 if i else 2)
-            label(axes, (15.4, row - 0.45 - 0.4 * (i - 1)), str(p))
+            label(axes, (15.4, row - (0.1, 0.45, -0.15)[i]), str(p))
             box(axes, (18.2, row), (2.4, 1.3), then, GREY if i else colour)
         label(
             axes, (20, y - 1.6), f"{name}: {chance} × {following[0]} = {chance * following[0]:.2f}", ha="left"

@@ -197,3 +197,16 @@ def test_language_model_and_its_positions(nb, rng):
             map(found.get, group),
             dscores,
         )
+
+
+@pytest.mark.parametrize("steps", [-3, 0, 7])
+def test_one_matrix_shifts_every_position(nb, steps):
+    table = nb.sinusoidal_positions(30, 10)
+    close(table[5:20] @ nb.shift_matrix(10, steps), table[5 + steps : 20 + steps], 1e-12)
+
+
+def test_the_head_set_by_hand_looks_back_at_every_allowed_width(nb):
+    for width in range(8, 65, 2):
+        table = nb.sinusoidal_positions(50, width)
+        q, k = (table @ W for W in nb.look_back_head(width, 2))
+        assert np.diagonal(nb.attention_weights(q, k, np.ones((50, 50), bool)), -2).min() > 0.99
