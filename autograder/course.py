@@ -147,9 +147,9 @@ class Course:
         denied = [self.root, *steps, self.config.Exchange.get("root", self.root), self.root / database]
         confinement = "off" if self.settings.unconfined else "preferred" if own_code else "required"
         readable = tuple(str(self.root / path) for path in self.settings.readable)
-        return Policy(
-            confinement, tuple(map(str, denied)), readable, self.settings.memory_mb, self.settings.disk_mb
-        )
+        limits = self.settings.memory_mb, self.settings.disk_mb
+        folder = (self.root / self.path("autograded", "assignment", "student")).resolve()
+        return Policy(confinement, tuple(map(str, denied)), readable, *limits, folder=str(folder))
 
     @property
     def cell_seconds(self) -> float:

@@ -18,6 +18,14 @@ PACKAGE = Path(__file__).resolve().parent
 TEMPLATE = PACKAGE / "_course" if (PACKAGE / "_course").is_dir() else PACKAGE.parent
 
 
+class Executable(bytes):
+    """The content of a file that has its executable bit set."""
+
+
+def read(path: Path) -> bytes:
+    return Executable(path.read_bytes()) if path.stat().st_mode & 0o100 else path.read_bytes()
+
+
 def walk(folder: Path, ignore: Iterable[str] = ()) -> Iterator[tuple[str, Path]]:
     """Yield each file's relative name and path, in a fixed order. Links to folders are not followed."""
     patterns = list(ignore)
@@ -30,7 +38,7 @@ def walk(folder: Path, ignore: Iterable[str] = ()) -> Iterator[tuple[str, Path]]
 
 
 def read_tree(folder: Path, ignore: Iterable[str] = ()) -> Files:
-    return {name: path.read_bytes() for name, path in walk(folder, ignore)}
+    return {name: read(path) for name, path in walk(folder, ignore)}
 
 
 def write_tree(folder: Path, files: Files, mode: int | None = None) -> None:
@@ -39,6 +47,8 @@ def write_tree(folder: Path, files: Files, mode: int | None = None) -> None:
         (folder / name).write_bytes(content)
         if mode is not None:
             (folder / name).chmod(mode)
+        elif isinstance(content, Executable):
+            (folder / name).chmod(0o755)
 
 
 def write(path: Path, content: bytes, mode: int | None = None) -> None:
@@ -72,7 +82,7 @@ def digest(*parts: object) -> str:
         for item in sorted(part.items()) if isinstance(part, dict) else [(part,)]:
             for piece in item:
                 raw = piece if isinstance(piece, bytes) else repr(piece).encode()
-                hasher.update(b"%d:" % len(raw))
+                hasher.update(b"%dx" % len(raw) if isinstance(raw, Executable) else b"%d:" % len(raw))
                 hasher.update(raw)
     return hasher.hexdigest()[:32]
 

@@ -1,6 +1,6 @@
 """A small course of plain `assert` cells, with no assignments/ folder."""
 
-from tests.support import by_id, cell, notebook, read, run, write
+from tests.support import by_id, cell, notebook, read, run, typed, write
 
 
 def answer(name, signature, body):
@@ -46,7 +46,7 @@ def filled(course, **answers):
     release = read(course / "release/ps/sums.ipynb")
     for each in read(course / "source/ps/sums.ipynb")["cells"]:
         if (info := each["metadata"].get("nbgrader", {})).get("solution") and each["cell_type"] == "code":
-            by_id(release, info["grade_id"])["source"] = each["source"]
+            by_id(release, info["grade_id"])["source"] = typed(each["source"])
     for grade_id, source in answers.items():
         by_id(release, grade_id)["source"] = source
     return release

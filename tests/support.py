@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sysconfig
 import time
@@ -65,13 +66,18 @@ def by_id(loaded, grade_id):
     return next(c for c in loaded["cells"] if c["metadata"].get("nbgrader", {}).get("grade_id") == grade_id)
 
 
+def typed(solution):
+    """As a student would have it."""
+    return re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", solution)
+
+
 def solved(course, assignment="a1_knn", name="knn"):
     """The release, with the solutions filled in and the written answers blank."""
     release = read(course / "release" / assignment / f"{name}.ipynb")
     for each in read(course / "source" / assignment / f"{name}.ipynb")["cells"]:
         info = each["metadata"].get("nbgrader", {})
         if info.get("solution") and each["cell_type"] == "code":
-            by_id(release, info["grade_id"])["source"] = each["source"]
+            by_id(release, info["grade_id"])["source"] = typed(each["source"])
     return release
 
 

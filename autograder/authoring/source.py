@@ -22,7 +22,7 @@ class SourceNotebook:
         self.code = [
             c for c in self.cells if c.cell_type == "code" and c.role in ("given", "answer", "plain")
         ]
-        self.solution = {cell.grade_id: cell.source for cell in self.cells if cell.role == "answer"}
+        self.solution = {c.grade_id: without_markers(c.source) for c in self.cells if c.role == "answer"}
         self.tests = {cell.exercise: cell for cell in self.cells if cell.exercise}
         self.statements = [each for cell in self.code for each in names.statements(cell.source)]
 
@@ -61,7 +61,7 @@ class SourceNotebook:
                 sources[key] = f"{new_part.text}\n\n\n{sources[key]}"
         if sources == original or not all(map(names.statements, sources.values())):
             raise Refusal(f"{where} changes nothing, or is not valid Python.")
-        return sources
+        return {key: without_markers(source) for key, source in sources.items()}
 
 
 def without_markers(code: str) -> str:

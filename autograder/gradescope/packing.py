@@ -18,7 +18,17 @@ from autograder.recording.planning import make_plan, with_answers
 from autograder.sandbox.client import close_sandboxes
 
 FOLDER = "gradescope"  # not bundles/, all of which may go to students
-ENGINE = ("ipython", "landlock", "matplotlib-inline", "nh3", "psutil", "pyseccomp")
+ENGINE = (
+    "ipython",
+    "landlock",
+    "markdown-it-py",
+    "matplotlib-inline",
+    "mdit-py-plugins",
+    "nbformat",
+    "nh3",
+    "psutil",
+    "pyseccomp",
+)
 # An answer that imports one of these must fare there as it does here.
 LIKELY = ("pandas", "scipy", "sklearn")
 

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from autograder import files, names
 from autograder.files import Files
 from autograder.judging.result import Result
+from autograder.repair import misplaced
 from autograder.repair.matching import ANSWERS
 from autograder.repair.rebuilding import Piece
 
@@ -23,6 +24,20 @@ def _around(pieces: list[Piece], index: int) -> list[str]:
     if piece.role == "written" and piece.blank and question.role == "plain" and question.by_student:
         around.append(question)
     return [each.source for each in around]
+
+
+def note_misplaced(pieces: list[Piece], beside: list[str]) -> None:
+    """Beside each blank answer that a TA would mark, put what the student wrote elsewhere."""
+    blanks = [i for i, p in enumerate(pieces) if p.role == "written" and p.blank and p.ours and p.ours.points]
+    anywhere = misplaced.in_cells(pieces) + misplaced.in_files(beside, pieces) if blanks else []
+    for index in blanks:
+        if found := anywhere + misplaced.in_other_boxes(pieces, index):
+            parts = [
+                f"**In {each.where}:**\n\n{each.text}" if each.text else f"**{each.where}**" for each in found
+            ]
+            pieces[index].elsewhere = "\n\n".join(
+                ["This box is blank, but the student also handed in:", *parts]
+            )
 
 
 def note_answers(pieces: list[Piece], result: Result, contents: Files, editable: list[str]) -> None:
@@ -48,6 +63,8 @@ def note_answers(pieces: list[Piece], result: Result, contents: Files, editable:
         grade_id = piece.ours.grade_id
         if piece.role in ANSWERS:
             around = _around(pieces, index)
+            if piece.elsewhere:
+                around.append(piece.elsewhere)
             if piece.blank and around and grade_id in result.scores:
                 result.scores[grade_id] = None
             elif piece.blank:

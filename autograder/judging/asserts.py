@@ -1,38 +1,33 @@
 """Score an ordinary nbgrader test cell as nbgrader does, but for its faults."""
 
 import re
-from dataclasses import dataclass
 
+from autograder import names
+from autograder.judging.autograded import Report
+from autograder.judging.result import Result
 from autograder.judging.running import Running
 from autograder.sandbox.session import Raised, Run
 
 
-@dataclass
-class Mark:
-    """`score` is None where only a TA can give one."""
-
-    score: float | None
-    report: str = ""
-    review: str = ""
+class Unscorable(Exception):
+    """Only a TA can give this test a score. The message completes "the test ... "."""
 
 
-def _partial(result: str, points: float, solution: float | None) -> Mark:
+def _points_earned(result: str, points: float, solution: float | None) -> float:
     """A last expression that is a number is the score. `solution` is its score, if short of `points`."""
     numpy = re.fullmatch(r"np\.\w+\((.*)\)", result)
     try:
         value = float(numpy[1] if numpy else result)
     except ValueError:
-        return Mark(points, "passes")
+        return points
     if numpy and solution is not None:
         if solution < points / 1000:  # an error on show, and no score
-            return Mark(points, "passes")
+            return points
         doubt = f"ends in a NumPy number, {solution:g} for the instructor's solution"
-        return Mark(None, "awaits a TA", f"{doubt}: wrap it in float() if it is the score, or end it with ;")
+        raise Unscorable(f"{doubt}: wrap it in float() if it is the score, or end it with ;")
     if value > points and not numpy:
-        return Mark(None, "awaits a TA", f"gave {value:g} points, but is worth {points:g}")
-    if not 0 <= value < points:
-        return Mark(points, "passes")
-    return Mark(value, f"{value:g} of {points:g} points")
+        raise Unscorable(f"gave {value:g} points, but is worth {points:g}")
+    return value if 0 <= value < points else points
 
 
 def _failure(running: Running, index: int, error: Raised, markers: tuple[str, str]) -> str:
@@ -56,15 +51,34 @@ def _failure(running: Running, index: int, error: Raised, markers: tuple[str, st
     return "\n".join([text, *causes])
 
 
-def mark(running: Running, index: int, markers: tuple[str, str]) -> Mark:
+def _score(running: Running, index: int, run: Run, markers: tuple[str, str]) -> tuple[float, str]:
     cell = running.pieces[index].ours
     assert cell and cell.points is not None
-    run = running.runs.get(f"{index}", Run())
     if not run.error and not run.complained:
-        return _partial(run.result or "", cell.points, running.plan.short.get(cell.grade_id))
-    if cell.grade_id in running.plan.unsound:
-        cause = running.plan.unsound[cell.grade_id]
-        return Mark(None, "awaits a TA", f"fails in the sandbox for the instructor's solution too ({cause})")
-    return Mark(
-        0.0, _failure(running, index, run.error, markers) if run.error else "the test wrote to stderr"
-    )
+        score = _points_earned(run.result or "", cell.points, running.plan.short.get(cell.grade_id))
+        return score, "passes" if score == cell.points else f"{score:g} of {cell.points:g} points"
+    if cause := running.plan.unsound.get(cell.grade_id):
+        raise Unscorable(f"fails in the sandbox for the instructor's solution too ({cause})")
+    return 0.0, _failure(running, index, run.error, markers) if run.error else "the test wrote to stderr"
+
+
+def score_test(running: Running, index: int, markers: tuple[str, str], result: Result) -> Report:
+    """Enter the test's score in `result`."""
+    piece, run = running.pieces[index], running.runs.get(f"{index}", Run())
+    assert piece.ours
+    grade_id, error = piece.ours.grade_id, run.error.name if run.error else ""
+    try:
+        result.scores[grade_id], text = _score(running, index, run, markers)
+    except Unscorable as doubt:
+        result.scores[grade_id] = None
+        result.unscored.append(f"the test {grade_id} {doubt}")
+        return Report("awaits a TA", text="awaits a TA")
+    headline, _, note = text.partition("\n")
+    report = Report(headline, note, text=text, stopped=error == "Stopped")
+    report.unattempted = error == "NotImplementedError"
+    if result.scores[grade_id] != piece.ours.points and not report.unattempted:
+        report.partial = not error and not run.complained
+        used = {name for statement in names.statements(piece.source) for name in statement.uses}
+        raised = error not in ("", "AssertionError")
+        report.refused = run.refused or running.refused_above(running.places[index], used, raised)
+    return report

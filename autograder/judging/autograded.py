@@ -11,6 +11,7 @@ from autograder.repair import inert
 from autograder.repair.rebuilding import Piece
 
 LONGEST_SHOWN = 200_000
+FOR_STUDENTS = ("headline", "note", "failures")
 
 
 @dataclass
@@ -21,6 +22,10 @@ class Report:
     note: str = ""
     failures: list[Json] = field(default_factory=list)
     text: str = ""  # all of it, for the formgrader
+    refused: str = ""  # what the sandbox refused in the failing code
+    stopped: bool = False  # by a limit or a crash
+    unattempted: bool = False  # a stub raised
+    partial: bool = False  # an ordinary test gave part of its points
 
 
 def _markdown(text: str, kind: str) -> Json:
@@ -94,7 +99,7 @@ def notebook(
         grade_id = piece.ours.grade_id if piece.ours else ""
         if report := reports.get(index):
             cell["outputs"] = _test_outputs(result.scores[grade_id], report)
-            cell["metadata"]["chainrule"]["report"] = {k: v for k, v in vars(report).items() if k != "text"}
+            cell["metadata"]["chainrule"]["report"] = {key: getattr(report, key) for key in FOR_STUDENTS}
             if (
                 running
                 and piece.ours
@@ -104,7 +109,9 @@ def notebook(
                 shown = clean([o for o in running.runs[f"{index}"].outputs if not _is_result(o)])
                 cell["outputs"][:0] = [o | {"name": "stdout"} if "name" in o else o for o in shown]
                 cell["metadata"]["chainrule"]["shown"] = len(shown)
-        if grade_id in plan.model_answers and not piece.blank:
+        if piece.elsewhere:
+            cells.append(_markdown(inert.markdown(inert.cut(piece.elsewhere)), "staff"))
+        if grade_id in plan.model_answers and (piece.elsewhere or not piece.blank):
             title = "With its mark scheme" if piece.role == "task" else "Model answer"
             cells.append(_markdown(f"**{title} (staff only).** {plan.model_answers[grade_id]}", "staff"))
     for number, cell in enumerate(cells):

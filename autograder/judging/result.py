@@ -25,11 +25,16 @@ class Result:
     mistakes: dict[str, list[str]] = field(default_factory=dict)  # known mistakes, by the test's grade id
     retried: list[str] = field(default_factory=list)
     fingerprint: str = ""  # of the submission and the tests
+    held: dict[str, str] = field(
+        default_factory=dict
+    )  # by grade id, why its score stands only once a TA agrees
 
     @property
     def doubts(self) -> list[str]:
         """What needs a human."""
-        return [self.problem] if self.status in ("unreadable", "fault") else self.review + self.unscored
+        if self.status in ("unreadable", "fault"):
+            return [self.problem]
+        return [*self.review, *self.unscored, *dict.fromkeys(self.held.values())]
 
 
 def load(folder: Path) -> dict[str, Result]:

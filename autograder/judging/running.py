@@ -1,5 +1,6 @@
 """Run a repaired notebook's cells, and trace a failure back to the student's own line."""
 
+import functools
 import re
 from collections.abc import Iterable
 
@@ -13,6 +14,7 @@ from autograder.sandbox.session import Raised, Run, Session, Step
 from chainrule.meters import LIBRARIES
 
 STUB_LEFT = "Your code still reaches `raise NotImplementedError()`. Delete that line once you have answered."
+MOST_LATER_PLACES = 6
 
 
 def _idle_stubs(pieces: list[Piece], ordinary: bool) -> set[int]:
@@ -30,6 +32,10 @@ def _idle_stubs(pieces: list[Piece], ordinary: bool) -> set[int]:
     return idle
 
 
+def _runs(piece: Piece) -> bool:
+    return piece.runs and not piece.blank and piece.role != "test"
+
+
 class Running:
     """A piece's step is named by its index."""
 
@@ -37,7 +43,9 @@ class Running:
         self.plan, self.pieces, self.contents, self.cell_seconds = plan, pieces, contents, cell_seconds
         self.steps: list[Step] = []
         self.runs: dict[str, Run] = {}
-        self.second_tries: dict[str, str] = {}  # by exercise, the mark after its last one
+        # A place is a number of steps that have run.
+        self.tests: dict[str, int] = {}  # by exercise
+        self.places: dict[int, int] = {}  # by piece, just below it
         # A slow import inside a function must not use up a case's time, and so hide the real verdict.
         answers = "\n".join(piece.source for piece in pieces if piece.role == "answer" and plan.exercises)
         for library in sorted(
@@ -50,7 +58,9 @@ class Running:
             if piece.rescued:
                 self.steps.append(Step(f"{index}+", piece.rescued, keep_going=True))
             if piece.ours and piece.ours.exercise:
-                self.steps.append(Step(piece.ours.exercise, "", "mark"))
+                exercise = plan.exercises[piece.ours.exercise].hidden
+                self.steps.append(Step(exercise.name, "", "mark", asked=exercise.functions))
+                self.tests[exercise.name] = len(self.steps)
             elif piece.runs and index not in idle:
                 # A line that needs a skipped experiment, or Colab, fails here though it ran for the student.
                 lenient = bool(
@@ -60,19 +70,51 @@ class Running:
                 role = "own" if role == "given" and not asserts else role  # the guard serves only those
                 asked = sorted(names.defined(piece.ours.released)) if piece.ours and role == "answer" else []
                 self.steps.append(Step(f"{index}", piece.source, role, lenient and role != "test", asked))
-                if piece.role == "own":
-                    self._mark_second_tries(piece)
+            self.places[index] = len(self.steps)
 
-    def _mark_second_tries(self, piece: Piece) -> None:
-        """People mend a function in a new cell below its test, and `check` then passes it."""
-        for name in [step.name for step in self.steps if step.role == "mark"]:
-            exercise = self.plan.exercises.get(name)
-            if exercise and names.defined(piece.source).intersection(exercise.hidden.functions):
-                self.second_tries[name] = f"{name}, again"
-                self.steps.append(Step(self.second_tries[name], "", "mark"))
+    def session(self, secret: bool = False) -> Session:
+        """A `secret` one is given hidden inputs or solutions, so nothing that its cells say may be shown."""
+        return Session(self.plan.policy, self.contents, self.steps, self.cell_seconds, listen=not secret)
 
-    def session(self) -> Session:
-        return Session(self.plan.policy, self.contents, self.steps, self.cell_seconds)
+    @functools.cached_property
+    def _statements(self) -> list[tuple[names.Statement, ...]]:
+        """What runs of each piece."""
+        return [
+            names.statements(piece.rescued) + (names.statements(piece.source) if _runs(piece) else ())
+            for piece in self.pieces
+        ]
+
+    def _affecting(self, used: Iterable[str]) -> list[int]:
+        """The pieces that bind or change one of the `used` names, or anything that those use."""
+        pool = [each for piece in self._statements for each in piece]
+        needed = set(used).union(*(each.uses for each in names.closure(pool, used)))
+        return [
+            index
+            for index, statements in enumerate(self._statements)
+            if any(needed & (each.binds | each.changes) for each in statements)
+        ]
+
+    def later_places(self, exercise: str, raised: bool) -> list[int]:
+        """People mend a function, or add its helper, below its test, and `check` then passes it."""
+        indices = self._affecting(self.plan.exercises[exercise].hidden.functions)
+        if raised:  # what is missing may come from `import *`, a magic or a file
+            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == "own"][-1:]
+        places = {self.places[index] for index in indices}
+        return sorted(place for place in places if place > self.tests[exercise])[-MOST_LATER_PLACES:]
+
+    def refused_above(self, place: int, used: Iterable[str], raised: bool) -> str:
+        """What was refused in a cell that `used` depends on. After an error, that may be any cell."""
+        refusals = {
+            index: run.refused
+            for index, piece in enumerate(self.pieces)
+            for name in (f"{index}+", f"{index}")
+            if self.places[index] <= place and (run := self.runs.get(name)) and run.refused
+            if piece.role != "test"
+        }
+        if refusals and not raised:
+            relevant = self._affecting(used)
+            refusals = {index: kind for index, kind in refusals.items() if index in relevant}
+        return next(reversed(refusals.values()), "")
 
     def error(self, index: int) -> Raised | None:
         return self.runs.get(f"{index}", Run()).error

@@ -7,10 +7,10 @@ from dataclasses import asdict, dataclass, field
 
 from autograder.errors import GraderFault, Refusal
 from autograder.files import Files
-from autograder.judging import asserts, autograded
-from autograder.judging.answers import note_answers
+from autograder.judging import asserts, autograded, holds
+from autograder.judging.answers import note_answers, note_misplaced
 from autograder.judging.autograded import Report
-from autograder.judging.exercises import Judging
+from autograder.judging.exercises import ExerciseScorer
 from autograder.judging.plan import CHECKS, NotebookPlan, Plan
 from autograder.judging.result import Result
 from autograder.judging.running import Running
@@ -43,7 +43,7 @@ def grade_submission(plan: Plan, submission: Submission) -> Graded:
         if submission.notebooks and notebook.name not in submission.notebooks:
             continue
         try:
-            found = found or find(submission.files, plan.notebooks)
+            found = found or find(submission.files, plan.notebooks, plan.supporting)
             work = found[notebook.name]
             if submission.problem:
                 work = Found("unreadable", rebuild(notebook.cells, []), problem=submission.problem)
@@ -51,7 +51,7 @@ def grade_submission(plan: Plan, submission: Submission) -> Graded:
         except Refusal:
             raise
         except Exception as error:  # one submission must never stop the class
-            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
                 raise
             place = traceback.extract_tb(error.__traceback__)[-1]
             cause = (
@@ -74,6 +74,7 @@ def _grade_notebook(
     running, reports = None, {}
     if found.status == "graded":
         contents = working_files(submission.files, found, plan.supporting, plan.student_editable)
+        note_misplaced(pieces, found.beside)
         note_answers(pieces, result, contents, plan.student_editable)
         if notebook.exercises:
             own = f"{CHECKS}/{notebook.name}.bin"
@@ -83,7 +84,9 @@ def _grade_notebook(
                 if name == own or not name.startswith(f"{CHECKS}/")
             }
         running = Running(notebook, pieces, contents, plan.cell_seconds)
-        reports = _judge(plan, running, result, submission.only)
+        reports = _score_asserts(plan, running, result)
+        reports |= _score_exercises(running, found, result, submission.only)
+        _hold(plan, running, found, result, reports)
     graded.notebooks[notebook.name] = autograded.notebook(notebook, pieces, result, running, reports)
     graded.results[notebook.name] = result
     graded.reports[notebook.name] = {
@@ -91,34 +94,55 @@ def _grade_notebook(
     }
 
 
-def _judge(plan: Plan, running: Running, result: Result, only: Collection[str]) -> dict[int, Report]:
-    judging = Judging(running)
-    with running.session() as session:
-        session.run_cells()  # every cell's output is in before any hidden input is sent
-        running.runs = dict(session.runs)
-        judging.hidden_cases(session, only)
-    if later := [name for name, mark in judging.marks.items() if mark != name]:
+def _score_asserts(plan: Plan, running: Running, result: Result) -> dict[int, Report]:
+    """Ordinary tests are cells like any other, in a child that sees no hidden case."""
+    tests = [i for i, p in enumerate(running.pieces) if p.role == "test" and p.ours and not p.ours.exercise]
+    if tests or not running.plan.exercises:
+        with running.session() as session:
+            session.run_cells()
+            running.runs = session.runs
+    return {index: asserts.score_test(running, index, plan.hidden_markers, result) for index in tests}
+
+
+def _score_exercises(
+    running: Running, found: Found, result: Result, only: Collection[str]
+) -> dict[int, Report]:
+    if not running.plan.exercises:
+        return {}
+    scorer, saved_passes = ExerciseScorer(running, only), holds.saved_passes(found.cells)
+    scorer.run_hidden_cases()
+    scorer.retry()
+    scorer.explain(saved_passes)
+    if later := scorer.mended_below():
         result.repairs.append(f"Defined again below its test, and graded there: {', '.join(later)}.")
-    judging.retry()
-    judging.explain()
 
     reports = {}
     for index, piece in enumerate(running.pieces):
-        if piece.role != "test" or not (cell := piece.ours):
+        if not piece.ours or (name := piece.ours.exercise) not in scorer.hidden:
             continue
-        if not cell.exercise:
-            mark = asserts.mark(running, index, plan.hidden_markers)
-            result.scores[cell.grade_id] = mark.score
-            result.unscored += [f"the test {cell.grade_id} {mark.review}"] * bool(mark.review)
-            headline, _, note = mark.report.partition("\n")
-            reports[index] = Report(headline, note, text=mark.report)
-        elif verdict := judging.verdicts.get(cell.exercise):
-            result.scores[cell.grade_id] = score(running.plan.exercises[cell.exercise].hidden, verdict)
-            if mistakes := sorted({failure.mistake for failure in verdict.failures} - {""}):
-                result.mistakes[cell.grade_id] = mistakes
-            result.retried += [cell.grade_id] * (cell.exercise in judging.retried)
-            note = verdict.note.removeprefix(verdict.headline).strip()
-            reports[index] = Report(
-                verdict.headline, note, [asdict(each) for each in verdict.failures], str(verdict)
-            )
+        grade_id, verdict = piece.ours.grade_id, scorer.hidden[name].verdict
+        result.scores[grade_id] = score(running.plan.exercises[name].hidden, verdict)
+        if mistakes := sorted({failure.mistake for failure in verdict.failures} - {""}):
+            result.mistakes[grade_id] = mistakes
+        if name in scorer.retried:
+            result.retried.append(grade_id)
+        note = verdict.note.removeprefix(verdict.headline).strip()
+        report = Report(verdict.headline, note, [asdict(each) for each in verdict.failures], str(verdict))
+        if verdict.credit < 1:
+            report.refused = scorer.refused(name)
+            visible = scorer.visible.get(name)
+            if name in saved_passes and visible and visible.verdict.status != "passed":
+                result.held[grade_id] = f"{name} {holds.SAVED_PASS}"
+        reports[index] = report
     return reports
+
+
+def _hold(plan: Plan, running: Running, found: Found, result: Result, reports: dict[int, Report]) -> None:
+    for index, report in reports.items():
+        if report.refused and (cell := running.pieces[index].ours):
+            result.held[cell.grade_id] = (
+                f"{cell.grade_id} lost points after the sandbox refused {report.refused}"
+            )
+    if marks := holds.staff_marks(running.plan, found.cells, plan.hidden_markers):
+        reason = f"it carries marks that only the source notebook has ({', '.join(marks)})"
+        result.held = dict.fromkeys(result.scores, reason) | result.held

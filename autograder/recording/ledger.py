@@ -121,7 +121,7 @@ class Ledger:
         for cell, (grade_id, points) in self.graded[name].items():
             row, score = rows.get(cell), result.scores[grade_id]
             same_work = result.answers.get(grade_id) == before.answers.get(grade_id)
-            doubted = bool(result.review) and not settled and score != points
+            doubted = not settled and (grade_id in result.held or (bool(result.review) and score != points))
             needs_ta = doubted or _needs_ta(row, score, same_work and grade_id in before.scores)
             values = {"cell_id": cell, "notebook_id": notebook, "auto_score": score}
             changes.append((row, values | {"needs_manual_grade": needs_ta}))

@@ -28,7 +28,7 @@ def read_folder(folder: Path, student: str, ignore: list[str]) -> Submission:
             if size > MOST_BYTES or len(submission.files) == MOST_FILES:
                 limit = f"{MOST_BYTES >> 20} MB" if size > MOST_BYTES else f"{MOST_FILES} files"
                 return Submission(student, {}, problem=f"the submission is past the limit of {limit}")
-            submission.files[name] = path.read_bytes()
+            submission.files[name] = files.read(path)
     except (OSError, RecursionError) as error:
         return Submission(student, {}, problem=f"the submission could not be read ({error})")
     return submission

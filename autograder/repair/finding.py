@@ -7,7 +7,7 @@ import posixpath
 import re
 import sys
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 
 from autograder import names
@@ -34,6 +34,8 @@ class Found:
     file: str = ""
     problem: str = ""
     review: list[str] = field(default_factory=list)  # doubts that a TA must settle
+    cells: list[Handed] = field(default_factory=list)  # as handed in
+    beside: list[str] = field(default_factory=list)  # the student's other files
 
 
 def _unzipped(files: Files, wanted: Callable[[str], bool]) -> Files:
@@ -105,7 +107,7 @@ def _pick(
         return Found(
             "unreadable", rebuild(plan.cells, []), problem=f"{'; '.join(broken)}, and {file} has no answers"
         )
-    found = Found("graded", rebuilt[file], file)
+    found = Found("graded", rebuilt[file], file, cells=copies[file])
     if file != exact:
         found.repaired.notes.insert(0, f"The work was found in {file}.")
     if rivals := [other for other in complete if not answers[other] <= answers[file]]:
@@ -119,16 +121,22 @@ def _pick(
     return found
 
 
-def find(files: Files, plans: list[NotebookPlan]) -> dict[str, Found]:
+def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = ()) -> dict[str, Found]:
     """Return what there is for each of our notebooks."""
-    zipped = _unzipped(files, lambda name: name.lower().endswith(".ipynb"))
+    listed = list(files)
+
+    def is_ipynb(name: str) -> bool:
+        listed.append(name)
+        return name.lower().endswith(".ipynb")
+
+    zipped = _unzipped(files, is_ipynb)
     candidates = {name: content for name, content in (files | zipped).items() if _is_notebook(name, content)}
     if len(candidates) > MOST_NOTEBOOKS:
         problem = f"more than the limit of {MOST_NOTEBOOKS} notebooks were handed in"
         return {plan.name: Found("unreadable", rebuild(plan.cells, []), problem=problem) for plan in plans}
     copies: dict[str, dict[str, list[Handed]]] = {plan.name: {} for plan in plans}
     broken: dict[str, list[str]] = {name: [] for name in (*copies, "")}
-    strays = []
+    strays: list[str] = []
     for raw_name, content in candidates.items():
         file = reading.text_of(raw_name)
         try:
@@ -139,18 +147,23 @@ def find(files: Files, plans: list[NotebookPlan]) -> dict[str, Found]:
         if home := _home(file, cells, plans):
             copies[home][file] = cells
         else:
-            strays.append(f"{file} is none of this assignment's notebooks")
+            strays.append(file)
 
     found = {}
     others = [reading.text_of(name) for name in files if name not in candidates and name != "timestamp.txt"]
+    ours = {posixpath.basename(name) for name in supporting}
+    beside = [reading.text_of(name) for name in listed if name not in candidates] + strays
+    beside = [name for name in beside if posixpath.basename(name) not in ours]
+    foreign = [f"{file} is none of this assignment's notebooks" for file in strays]
     for plan in plans:
         if copies[plan.name]:
             found[plan.name] = _pick(plan, copies[plan.name], broken[plan.name], broken[""])
+            found[plan.name].beside = beside
             continue
         # Only a plain absence is an earned 0. Anything that could be the work goes to a TA.
         exports = [name for name in others if EXPORT.search(name)]
         exported = [f"{name} is not a notebook" for name in exports if _named_like(name, plans) == plan.name]
-        doubts = broken[plan.name] + broken[""] + strays + exported
+        doubts = broken[plan.name] + broken[""] + foreign + exported
         if not doubts and not any(copies.values()):
             doubts = ["no notebook was handed in" + (f", only {', '.join(others[:5])}" if others else "")]
         status = "unreadable" if doubts else "missing"

@@ -69,6 +69,15 @@ def _not_json(content: bytes, error: ValueError) -> str:
     return f"is {kind}, not a notebook" if kind else "is not JSON, as a notebook must be"
 
 
+def _upgraded(notebook: Json) -> Json:
+    from nbformat import v3, v4  # slow to import, and seldom needed
+
+    try:
+        return v4.upgrade(v3.to_notebook_json(notebook), from_version=3, from_minor=0)
+    except Exception:  # it has no common base for its errors
+        raise Unreadable("is in the old version 3 format, and could not be converted") from None
+
+
 def read(content: bytes) -> list[Handed]:
     if len(content) > LARGEST_NOTEBOOK:
         raise Unreadable(f"is larger than the limit of {LARGEST_NOTEBOOK >> 20} MB")
@@ -79,7 +88,7 @@ def read(content: bytes) -> list[Handed]:
     except ValueError as error:
         raise Unreadable(_not_json(content, error)) from None
     if part(notebook, "worksheets", list):
-        raise Unreadable("is in the old version 3 format: open it in Jupyter and save it")
+        notebook = _upgraded(notebook)
     if not (raw := [cell for cell in part(notebook, "cells", list) if isinstance(cell, dict)]):
         raise Unreadable("has no cells")
     if len(raw) > MOST_CELLS:

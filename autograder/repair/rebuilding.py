@@ -1,11 +1,12 @@
 """Rebuild a notebook from our cells, the student's answers and the student's own cells."""
 
+import builtins
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from autograder import names
 from autograder.cells import Cell
-from autograder.repair.matching import ANSWERS, Matching, is_blank, same
+from autograder.repair.matching import ANSWERS, Matching, bound, is_blank, same
 from autograder.repair.reading import Handed
 
 
@@ -20,6 +21,7 @@ class Piece:
     role: str  # a Cell's role, or "own"
     blank: bool = False
     rescued: str = ""  # statements that an answer needs, from text that is not otherwise run
+    elsewhere: str = ""  # of a blank written answer, what may have been meant for it
 
     @property
     def by_student(self) -> bool:
@@ -131,18 +133,26 @@ def _explain(repaired: Repaired, matching: Matching) -> None:
     )
 
 
+def _mends(statement: names.Statement, theirs: set[str], at_hand: set[str]) -> bool:
+    """Whether it gives a new version of one of the student's functions or constants."""
+    if statement.kind == "definition":
+        return bool(statement.binds & theirs)
+    return bool((statement.binds | statement.changes) & theirs) and statement.uses <= at_hand
+
+
 def _rescue(repaired: Repaired) -> None:
     """An import, constant or helper counts even in an experiment, or in a cell that we restored."""
     pieces = repaired.pieces
     running = [each for p in pieces if p.runs and not p.blank for each in names.statements(p.source)]
-    bound = {name for statement in running for name in statement.binds}
+    known = {name for statement in running for name in statement.binds}
     wanted: set[str] = set()
     for piece in pieces:
         if piece.ours and piece.role == "answer":
             own = {name for statement in names.statements(piece.source) for name in statement.binds}
             wanted |= names.defined(piece.ours.released) or own
-    stubs = {name for piece in pieces if piece.blank for name in names.defined(piece.source)} - bound
+    stubs = {name for piece in pieces if piece.blank for name in names.defined(piece.source)} - known
 
+    theirs = {name for p in pieces if p.runs and p.by_student for name in bound(p.source)}
     spare: list[tuple[Piece, names.Statement]] = []
     for piece in pieces:
         if (
@@ -156,14 +166,17 @@ def _rescue(repaired: Repaired) -> None:
             piece.role in ("given", "test") and piece.theirs.source != piece.source
         ):
             released = names.statements(piece.ours.released) if piece.ours else ()
+            at_hand = known | names.defined(piece.theirs.source) | set(vars(builtins))
             for each in names.statements(piece.theirs.source):
                 # What the student added may also fill in a table, or stand in for a stub.
                 binds = each.binds - stubs if each in released else each.binds | each.changes
                 if each.text.endswith("import *") and each not in released:
                     binds = frozenset({each.text})  # it may bind anything, so it is always wanted
                     wanted |= binds
-                if binds - bound:
-                    spare.append((piece, each._replace(binds=binds - bound)))
+                if each in released or not _mends(each, theirs, at_hand):
+                    binds -= known
+                if binds:
+                    spare.append((piece, each._replace(binds=binds)))
     needed = names.closure(running + [each for _, each in spare], wanted) if spare else []
     labels = []
     for piece, each in spare:

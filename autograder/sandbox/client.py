@@ -51,6 +51,7 @@ class Stopped(Exception):
     """The child hung, died or broke a limit. The message is fit for a student."""
 
     statement: int | None = None  # where, within a cell
+    slow = False  # it took most of its time before it was stopped
 
 
 class Sandbox:
@@ -161,7 +162,7 @@ class Child:
         except Stopped as breach:
             stopped = breach
         self.close()
-        stopped.statement = statement
+        stopped.statement, stopped.slow = statement, self.watch.spent > seconds / 2
         raise stopped
 
     def _look(self) -> None:

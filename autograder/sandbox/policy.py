@@ -14,6 +14,7 @@ class Policy:
     memory_mb: int = 3072
     disk_mb: int = 512
     preload: tuple[str, ...] = ()
+    folder: str = ""  # where nbgrader would run the notebook, for relative paths to `readable`
     drop_root: bool = False  # where there is no Landlock, use unprivileged.py
 
 

@@ -7,10 +7,14 @@ from autograder.errors import GraderFault
 from autograder.files import Files
 from autograder.sandbox.client import Child, Stopped
 from autograder.sandbox.policy import Policy
+from autograder.sandbox.refusals import Refused
 from chainrule import codec
 from chainrule.cases import Call, Outcome
 
 MOST_STOPS = 200
+# Past either of these, only a cell's imports and definitions run, and what is then lost awaits a TA.
+MOST_CRASHES_IN_A_CELL = 20
+MOST_TIMEOUTS_IN_A_CELL = 5
 MOST_OUTPUT = 64 << 20  # characters kept for a whole notebook
 
 
@@ -30,6 +34,7 @@ class Run:
     error: Raised | None = None
     result: str | None = None
     complained: bool = False
+    refused: str = ""
 
     @classmethod
     def from_plain(cls, plain: Any) -> Self:
@@ -41,7 +46,8 @@ class Run:
                 clean(plain["error"]["undefined"])[:100],
             )
             result = None if plain["result"] is None else clean(plain["result"])[:200]
-            return cls(list(plain["outputs"]), error or None, result, bool(plain["complained"]))
+            refused = _refusal(plain["refused"])
+            return cls(list(plain["outputs"]), error or None, result, bool(plain["complained"]), refused)
         except (TypeError, ValueError, LookupError, OverflowError):
             raise codec.NotPlain("not a cell's result") from None
 
@@ -54,15 +60,24 @@ class Step:
     source: str
     role: str = "own"
     keep_going: bool = False  # past a statement that raises
-    asked: list[str] = field(default_factory=list)  # the functions that an answer is to define
+    asked: list[str] = field(default_factory=list)  # the functions that an answer defines, or a test calls
     skip: list[int] = field(default_factory=list)
     stopped: str = ""
+    timeouts: int = 0
     dropped: bool = False
+
+    @property
+    def definitions_only(self) -> bool:
+        return len(self.skip) >= MOST_CRASHES_IN_A_CELL or self.timeouts >= MOST_TIMEOUTS_IN_A_CELL
 
 
 def clean(text: Any) -> str:
     """Text that can be encoded: JSON lets lone surrogates through."""
     return str(text).encode(errors="replace").decode()
+
+
+def _refusal(plain: Any) -> str:
+    return next((kind.value for kind in Refused if isinstance(plain, str) and kind == plain), "")
 
 
 def cell_name(file: str) -> str:
@@ -72,15 +87,15 @@ def cell_name(file: str) -> str:
 class Session:
     """Steps remember what stopped them, so a later session on the same steps does not hang again."""
 
-    def __init__(self, policy: Policy, contents: Files, steps: list[Step], cell_seconds: float) -> None:
-        self.policy, self.contents, self.steps, self.cell_seconds = (
-            policy,
-            contents,
-            list(steps),
-            cell_seconds,
-        )
+    def __init__(
+        self, policy: Policy, contents: Files, steps: list[Step], cell_seconds: float, listen: bool = False
+    ) -> None:
+        """With `listen`, refusals are noticed even if the code catches them and says nothing."""
+        self.policy, self.contents, self.steps = policy, contents, list(steps)
+        self.cell_seconds, self.listen = cell_seconds, listen and policy.confinement != "off"
         self.runs: dict[str, Run] = {}
         self.replacement: dict[str, Any] = {}
+        self.refused = ""  # in the last call
         self._child: Child | None = None
         self._done = self._stops = self._output = 0
 
@@ -101,24 +116,25 @@ class Session:
         if self._stops > MOST_STOPS:
             raise GraderFault(f"the notebook hung or crashed more than {MOST_STOPS} times")
 
-    def run_cells(self) -> Child:
-        """Bring a child up to date with `steps`."""
+    def run_cells(self, place: int | None = None) -> Child:
+        """Bring a child up to date with the first `place` steps, or with all."""
         while True:
-            self._child = self._child or Child(self.policy, self.contents)
-            if self._done == len(self.steps):
+            if self._child is None:
+                self._child = Child(self.policy, self.contents)
+                if self.listen:
+                    self._child.ask("listen", self.cell_seconds)
+            if self._done >= (len(self.steps) if place is None else place):
                 return self._child
             step = self.steps[self._done]
             self._done += 1
             try:
                 self._run(self._child, step)
-            except (Stopped, codec.NotPlain) as stop:
-                statement = getattr(stop, "statement", None)
-                step.stopped = step.stopped or (
-                    str(stop) if isinstance(stop, Stopped) else "it sent nonsense"
-                )
-                # A loop pasted into every line of a cell must not cost a time limit for each.
-                step.dropped = statement is None or step.role == "test" or len(step.skip) >= 2
-                step.skip.append(statement or 0)
+            except (Stopped, codec.NotPlain) as error:
+                stop = error if isinstance(error, Stopped) else Stopped("it sent nonsense")
+                step.stopped = step.stopped or str(stop)
+                step.dropped = stop.statement is None or step.role == "test" or step.definitions_only
+                step.skip.append(stop.statement or 0)
+                step.timeouts += stop.slow
                 self._stopped()
 
     def _run(self, child: Child, step: Step) -> None:
@@ -126,25 +142,32 @@ class Session:
         if step.dropped:
             pass
         elif step.role == "mark":
-            child.ask("mark", self.cell_seconds, name=step.name)
+            child.ask("mark", self.cell_seconds, names=step.asked)
         else:
-            sent = ("name", "source", "role", "keep_going", "asked", "skip")
+            sent = ("name", "source", "role", "keep_going", "asked", "skip", "definitions_only")
             fields = {key: getattr(step, key) for key in sent}
             run = Run.from_plain(child.ask("cell", self.cell_seconds, **fields))
         if step.stopped:
             run.error = Raised("Stopped", step.stopped)
+        if step.definitions_only:
+            run.refused = Refused.MORE_STOPS.value
         if step.name not in self.runs:  # a replay may follow hidden inputs; the first run did not
             self._output += len(codec.encode(run.outputs)) if run.outputs else 0
             run.outputs = run.outputs if self._output < MOST_OUTPUT else []
             self.runs[step.name] = run
 
-    def call(self, call: Call, seconds: float, mark: str = "") -> Outcome:
-        fresh = self._child is None
-        child = self.run_cells()
+    def call(self, call: Call, seconds: float, place: int | None = None) -> Outcome:
+        """Call a function once `place` steps have run, or all. A session cannot go back to an earlier one."""
+        before, self.refused = self._child, ""
+        child = self.run_cells(place)
         try:
-            if fresh and self.replacement:
+            if child is not before and self.replacement:
                 child.ask("replace", self.cell_seconds, **self.replacement)
-            return Outcome.from_plain(child.ask("call", seconds, call=vars(call), mark=mark))
+            reply = child.ask("call", seconds, call=vars(call))
+            if not isinstance(reply, list) or len(reply) != 2:
+                raise codec.NotPlain("not a call's result")
+            self.refused = _refusal(reply[1])
+            return Outcome.from_plain(reply[0])
         except (Stopped, codec.NotPlain) as stop:
             self._stopped()
             return Outcome("stopped", message=str(stop) if isinstance(stop, Stopped) else "it sent nonsense")

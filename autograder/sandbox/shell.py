@@ -21,6 +21,8 @@ from traitlets.config import Config
 from autograder.sandbox.capture import Capture
 from autograder.sandbox.guard import Guard
 
+DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+
 
 class Publisher(DisplayPublisher):
     def publish(self, data: dict[str, Any], *_: Any, **__: Any) -> None:
@@ -107,6 +109,7 @@ class Shell(InteractiveShell):
         skip: list[int],
         keep_going: bool,
         asked: list[str],
+        definitions_only: bool,
         starting: Callable,
     ) -> dict[str, Any]:
         """Run a cell but for the statements in `skip`. `starting` is told of each before it runs."""
@@ -126,7 +129,7 @@ class Shell(InteractiveShell):
                 self.showtraceback()
                 body = []
             for index, node in enumerate(body):
-                if index in skip:
+                if index in skip or (definitions_only and not isinstance(node, DEFINITIONS)):
                     continue
                 starting(index)
                 try:

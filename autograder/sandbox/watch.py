@@ -26,6 +26,10 @@ class Watch:
         self.first_cpu: float | None = None
         self.last_cpu = self.idle = 0.0
 
+    @property
+    def spent(self) -> float:
+        return self.last_cpu - (self.first_cpu or 0) + self.idle
+
     def breach(self) -> str:
         """Return the limit that was passed, "exited" if the child is gone, or ""."""
         now = time.monotonic()
