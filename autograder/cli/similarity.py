@@ -1,0 +1,29 @@
+"""The similar command."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.cli.common import Assignment, Jobs, open_course
+
+app = typer.Typer()
+
+
+@app.command()
+def similar(
+    assignment: Assignment,
+    against: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="DIR", help="An earlier term's submitted/ folder. May be repeated."),
+    ] = None,
+    jobs: Jobs = 0,
+) -> None:
+    """List the pairs of submissions that a person should look at."""
+    from autograder.similarity.comparing import compare
+    from autograder.similarity.page import write
+
+    course = open_course()
+    assignment = course.assignment(assignment)
+    comparison = compare(course, assignment, against or [], partners={}, jobs=jobs)
+    print(*write(comparison, assignment, course.root / "reports"), sep="\n")

@@ -1,0 +1,1 @@
+"""Find pairs of submissions that a person should look at. No student's code is run."""

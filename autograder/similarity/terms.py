@@ -1,0 +1,137 @@
+"""Expression trees in one spelling, so that `a.dot(b) + c` and `c + np.matmul(a, b)` are the same tree."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+
+DEPTH = 3
+UNORDERED = {"add", "multiply", "maximum", "minimum", "equal", "not_equal", "and", "or"}
+LONGEST_CHAIN = 8  # operands of one sum or product; `x = x + x` would double them on every line
+# Python's operators go by their class names in `ast`.
+SYNONYMS = {
+    spelling: usual
+    for usual, spellings in {
+        "add": "Add",
+        "subtract": "Sub",
+        "multiply": "Mult",
+        "divide": "Div true_divide",
+        "floor_divide": "FloorDiv",
+        "power": "Pow pow",
+        "matmul": "MatMult dot",
+        "negative": "USub",
+        "less": "Lt",
+        "less_equal": "LtE",
+        "greater": "Gt",
+        "greater_equal": "GtE",
+        "equal": "Eq",
+        "not_equal": "NotEq",
+        "and": "And BitAnd logical_and",
+        "or": "Or BitOr logical_or",
+        "not": "Not Invert logical_not",
+        "max": "amax",
+        "min": "amin",
+        "abs": "absolute fabs",
+        "transpose": "T",
+        "ravel": "flatten",
+        "range": "arange",
+        "eye": "identity",
+        "array": "asarray",
+        "float": "float64",
+        "int": "int64",
+        "None": "newaxis",
+    }.items()
+    for spelling in spellings.split()
+}
+
+
+def text_hash(text: str) -> int:
+    """Unlike `hash`, the same in every process."""
+    return zlib.crc32(text.encode(errors="replace"))
+
+
+class Term:
+    """`hashes[d]` stands for the tree cut off at depth d, and `hashes[-1]` for all of it."""
+
+    __slots__ = ("label", "children", "line", "hashes")
+
+    def __init__(self, label: str, children: Sequence["Term"] = (), line: int = 0) -> None:
+        self.label, self.children, self.line = label, children, line
+        own = text_hash(label)
+        self.hashes: list[int] = [own] * (DEPTH + 2)
+        if children:
+            for depth, below in enumerate([*range(DEPTH), -1], 1):
+                parts = [child.hashes[below] for child in children]
+                self.hashes[depth] = hash((own, *(sorted(parts) if label in UNORDERED else parts)))
+
+    def same(self, other: "Term") -> bool:
+        return self.hashes[-1] == other.hashes[-1]
+
+
+NONE, ONE, TWO, EMPTY_LIST = Term("None"), Term("1"), Term("2"), Term("list")
+EVERYTHING = Term("Slice", [NONE] * 3)
+
+
+def walk(roots: Sequence[Term]) -> Iterator[Term]:
+    """Each term once, however many others use it."""
+    seen, waiting = set(), list(roots)
+    while waiting:
+        if (term := waiting.pop()) not in seen:
+            seen.add(term)
+            waiting.extend(term.children)
+            yield term
+
+
+def make(label: str, children: Sequence[Term], line: int) -> Term:
+    """The term for an operator, function or method. A method's object is its first child."""
+
+    def new(label: str, *children: Term) -> Term:
+        return make(label, children, line)
+
+    label = SYNONYMS.get(label, label)
+    match label, children:
+        case "subtract", [a, b]:
+            return new("add", a, new("negative", b))
+        case "negative", [Term(label="negative", children=[a])]:
+            return a
+        case "multiply", [Term(label="negative", children=[a]), b] | [
+            b,
+            Term(label="negative", children=[a]),
+        ]:
+            return new("negative", new("multiply", a, b))
+        case "multiply", [a, b] if a.same(b):
+            return new("power", a, TWO)
+        case "square", [a]:
+            return new("power", a, TWO)
+        case "power", [a, Term(label="0.5")]:
+            return new("sqrt", a)
+        case "greater" | "greater_equal", [a, b]:
+            return new(label.replace("greater", "less"), b, a)
+        case "if", [Term(label="not", children=[test]), a, b]:
+            return new("if", test, b, a)
+        case "array", [a] if a.label not in ("list", "tuple", "loop"):
+            return a
+        case "zeros_like" | "ones_like" | "empty_like", [a, *rest]:
+            return new(label.removesuffix("_like"), new("shape", a), *rest)
+        case "range", [Term(label="0"), stop]:
+            return new("range", stop)
+        case "Slice", [Term(label="0"), *rest]:
+            return new("Slice", NONE, *rest)
+        case "reshape" | "transpose" | "item", [a, Term(label="tuple", children=[_, *_] as parts)]:
+            return new(label, a, *parts)
+        case "item", [Term(label="shape", children=[a]), Term(label="0")]:
+            return new("len", a)
+        case "item", [a, *index, last] if index and last.same(EVERYTHING):
+            return new("item", a, *index)
+        case ("expand_dims", [a, Term(label="1")]) | (
+            "reshape",
+            [a, Term(label="negative"), Term(label="1")],
+        ):
+            return new("item", a, EVERYTHING, NONE)
+        case ("expand_dims", [a, Term(label="0")]) | (
+            "reshape",
+            [a, Term(label="1"), Term(label="negative")],
+        ):
+            return new("item", a, NONE)
+        case "add" | "multiply" | "and" | "or", _:
+            chain = [part for each in children for part in (each.children if each.label == label else [each])]
+            return Term(label, chain if len(chain) <= LONGEST_CHAIN else children, line)
+    return Term(label, children, line)
