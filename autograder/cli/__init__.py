@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from autograder.cli import authoring, grading, handout, term
+from autograder.cli import authoring, grading, handout, similarity, term
 from autograder.errors import explain
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (authoring, handout, grading, term):
+for group in (authoring, handout, grading, term, similarity):
     app.add_typer(group.app)
 
 

@@ -57,7 +57,9 @@ def _graded_failures(path: Path) -> Iterator[tuple[str, str]]:
         if part(nbgrader := part(metadata, "nbgrader", dict), "grade", bool):
             report = part(part(metadata, "chainrule", dict), "report", dict)
             texts = [f"{each['case']}: {each['text']}" for each in part(report, "failures", list)]
-            if not texts and re.search(r"Error: \S", note := f"{report.get('headline')} {report.get('note')}"):
+            if not texts and re.search(
+                r"Error:\s+\S", note := f"{report.get('headline')} {report.get('note')}"
+            ):
                 texts = [note]
             for text in texts or _errors(part(cell, "outputs", list)):
                 yield part(nbgrader, "grade_id", str), text
@@ -69,4 +71,6 @@ def wrong_outputs(pieces: list[Piece], graded: Path | None) -> set[Clue]:
     for piece in pieces:
         if piece.role == "test" and piece.ours and piece.theirs:
             found += [(piece.ours.grade_id, text) for text in _errors(piece.theirs.outputs)]
-    return {Clue(WRONG_OUTPUT, f"{test}: {ANSI.sub('', text_of(text[:LONGEST_CLUE]))}") for test, text in found}
+    return {
+        Clue(WRONG_OUTPUT, f"{test}: {ANSI.sub('', text_of(text[:LONGEST_CLUE]))}") for test, text in found
+    }

@@ -15,19 +15,21 @@ from autograder.similarity.ranking import Held, Pair, Rarity, rank
 from autograder.similarity.work import Reader, Source
 
 SOLUTIONS = "(our solutions)"
+QUOTED_RUNS = 9  # runs of four words that are also in the model answer: twelve words, if in one passage
 MOST_COMPARISONS = 30_000_000  # students times all submissions; each takes about 70 bytes
 
 
 @dataclass
 class Comparison:
     reader: Reader
-    sources: list[Source]  # the class comes first
+    sources: list[Source]  # the class, then our solutions, then earlier terms
     students: int
     rarities: dict[str, Rarity]
     pairs: list[Pair]
     clues: Counter[Clue]  # how many people have each
     people: int
     left_out: dict[str, str]  # the cause, by name
+    quotes: list[tuple[int, str]]  # a student, and a written answer that has much of the model answer
 
 
 def _visible(folder: Path) -> list[Path]:
@@ -43,7 +45,9 @@ def _earlier(course: Course, assignment: str, folder: Path) -> Iterator[Source]:
         folder /= Path(submitted).name
     if folder.resolve() == (course.root / submitted).resolve():
         raise Refusal(f"{folder} is this term's own class. Give --against an earlier term's folder.")
-    entries = [path for path in _visible(folder) if path.is_dir() or path.suffix.lower() in (".ipynb", ".zip")]
+    entries = [
+        path for path in _visible(folder) if path.is_dir() or path.suffix.lower() in (".ipynb", ".zip")
+    ]
     # If the assignment had another name then, its notebooks are recognized by their content.
     named = [Source(str(path), path / assignment) for path in entries if (path / assignment).is_dir()]
     yield from named or (Source(str(path), path) for path in entries)
@@ -52,6 +56,17 @@ def _earlier(course: Course, assignment: str, folder: Path) -> Iterator[Source]:
 def _read(reader: Reader, item: tuple[int, Source]) -> tuple[int, Held, set[Clue], list[str]]:
     work = reader.read(item[1])
     return item[0], work.held(), work.clues, work.problems
+
+
+def _quotes(reader: Reader, ours: Source, works: list[Held]) -> list[tuple[int, str]]:
+    """One answer in many hardly moves a pair's score, yet no student should have seen these words."""
+    found = [
+        (len(model.features.keys() & held[name].tolist()), at, name)
+        for name, model in reader.read(ours).answers.items()
+        for at, held in enumerate(works)
+        if model.written and name in held
+    ]
+    return [(at, name) for runs, at, name in sorted(found, reverse=True) if runs >= QUOTED_RUNS]
 
 
 def compare(
@@ -86,7 +101,9 @@ def compare(
     reader, works = Reader(course, assignment), [Held() for _ in sources]
     by_group: dict[int, set[Clue]] = {}
     left_out = {}
-    for at, held, clues, problems in pool.run(_read, reader, enumerate(sources), len(sources), jobs, "Reading"):
+    for at, held, clues, problems in pool.run(
+        _read, reader, enumerate(sources), len(sources), jobs, "Reading"
+    ):
         works[at] = held
         by_group.setdefault(groups[at], set()).update(clues)
         if at < len(students) and (problems or not held):
@@ -99,4 +116,7 @@ def compare(
     rarities = {name: Rarity(name, works, groups) for name in sorted(set().union(*works))}
     pairs = rank(list(rarities.values()), groups, len(students))
     counts = Counter(clue for clues in by_group.values() for clue in clues)
-    return Comparison(reader, sources, len(students), rarities, pairs, counts, len(by_group), left_out)
+    quotes = _quotes(reader, sources[len(students)], works[: len(students)])
+    return Comparison(
+        reader, sources, len(students), rarities, pairs, counts, len(by_group), left_out, quotes
+    )

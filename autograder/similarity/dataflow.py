@@ -21,7 +21,9 @@ Function = ast.FunctionDef
 class Flow:
     """Follows one function. `given` names are kept, and the student's own `helpers` are put in place."""
 
-    def __init__(self, given: Collection[str], helpers: dict[str, Function], modules: Collection[str]) -> None:
+    def __init__(
+        self, given: Collection[str], helpers: dict[str, Function], modules: Collection[str]
+    ) -> None:
         self.given, self.helpers, self.modules = given, ChainMap({}, helpers), modules
         self.values: ChainMap[str, Term] = ChainMap()
         self.effects: list[Term] = []  # what is returned, and what is changed outside the function

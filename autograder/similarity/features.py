@@ -31,7 +31,7 @@ class Answer:
 def parse(source: str, lines_before: int) -> ast.Module | None:
     """A line that Python refuses, such as a magic or a slip, is left out, so that the others still count."""
     lines = source.expandtabs(4).replace("\r", " ").replace("\xa0", " ").split("\n")
-    for _ in range(MOST_BROKEN_LINES + 1):
+    for _ in range(min(MOST_BROKEN_LINES, len(lines) // 2 + (len(lines) > 1)) + 1):
         try:
             with warnings.catch_warnings(action="ignore"):
                 return ast.parse("\n" * lines_before + "\n".join(lines))
@@ -56,7 +56,7 @@ def _runs(tokens: list[tuple[str, int]]) -> Features:
 
 
 def written_answer(text: str) -> Answer:
-    listing = re.sub(r"base64,[\w+/=]+", "", text).split("\n")
+    listing = re.split(r"\n|(?<=[.?!]) ", re.sub(r"base64,[\w+/=]+", "", text))  # a sentence a line
     words = [(word, at) for at, line in enumerate(listing, 1) for word in WORD.findall(line.casefold())]
     return Answer(listing, range(1, len(listing) + 1), _runs(words), written=True)
 

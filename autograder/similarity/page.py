@@ -9,9 +9,9 @@ from pathlib import Path
 
 from autograder import files
 from autograder.feedback.page import TEMPLATES
-from autograder.reporting.export import spreadsheet_text
+from autograder.reporting.export import as_text
 from autograder.similarity.clues import KINDS, Clue
-from autograder.similarity.comparing import Comparison
+from autograder.similarity.comparing import SOLUTIONS, Comparison
 from autograder.similarity.features import Answer
 from autograder.similarity.ranking import BEST, Pair, Rarity
 from autograder.similarity.work import Work
@@ -110,12 +110,18 @@ def _page(comparison: Comparison, assignment: str) -> str:
                 _clues(comparison, works),
             )
         )
+    quotes = []
+    for student, name in comparison.quotes[:PAIRS_SHOWN]:
+        answers = [read(at).answers[name] for at in (student, comparison.students)]
+        quotes.append(((names[student], SOLUTIONS), _match(name, answers, comparison.rarities[name])))
     return TEMPLATES.get_template("similar.html").render(
         assignment=assignment,
         students=comparison.students,
         earlier=len(names) - comparison.students - 1,
         people=comparison.people,
         pairs=shown,
+        quotes=quotes,
+        more_quotes=len(comparison.quotes) - len(quotes),
         clusters=[[names[at] for at in sorted(members)] for members in clusters],
         cluster_score=CLUSTER_SCORE,
         left_out=sorted(comparison.left_out.items()),
@@ -127,12 +133,14 @@ def write(comparison: Comparison, assignment: str, folder: Path) -> list[str]:
     """Return the lines to print."""
     page, sheet = (folder / f"{assignment}-similar.{ending}" for ending in ("html", "csv"))
     files.write(page, _page(comparison, assignment).encode(errors="replace"))
-    names = [spreadsheet_text(source.name) for source in comparison.sources]
+    names = [as_text(source.name) for source in comparison.sources]
     writer = csv.writer(text := io.StringIO())
     writer.writerow(["student", "other", "score"])
     writer.writerows([names[one], names[other], f"{score:.3f}"] for one, other, score in comparison.pairs)
     # No byte-order mark unless Excel needs one to show a name, since it would hide the first column's title.
-    files.write(sheet, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace"))
+    files.write(
+        sheet, text.getvalue().encode("ascii" if text.getvalue().isascii() else "utf-8-sig", "replace")
+    )
     missed = len(comparison.left_out)
     return [
         f"Compared {comparison.students} submission{'s' * (comparison.students > 1)}. No grade was changed.",

@@ -30,6 +30,9 @@ class Rarity:
         self.weights = np.log((self.people + 1) / self.counts).astype(np.float32)
         self.totals = np.bincount(self.holder, self.weights[self.which], self.size).astype(np.float32)
 
+    def count(self, feature: int) -> int:
+        return int(self.counts[np.searchsorted(self.features, feature)])
+
     def _evidence(self, shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """High only where much rare code is shared, and is also most of both answers."""
         return np.sqrt(shared) * shared**2 / np.maximum(one * other, 1e-6)
@@ -68,9 +71,14 @@ def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[
         whole += evidence
         for place in best:
             place[:], evidence = np.maximum(place, evidence), np.minimum(place, evidence)
-    one, other = np.nonzero(np.triu(groups[:students, None] != groups, 1) & (whole > 0))
+    answered = np.any([rarity.totals for rarity in rarities], axis=0)
+    one, other = np.nonzero(
+        np.triu(groups[:students, None] != groups, 1) & answered[:students, None] & answered
+    )
     if not len(one):
         return []
     scores = np.maximum(_standardised(whole[one, other]), _standardised(best.sum(axis=0)[one, other]))
     order = np.argsort(-scores, kind="stable")[:MOST_PAIRS]
-    return [Pair(int(one[at]), int(other[at]), float(scores[at])) for at in order]
+    return [
+        Pair(int(one[at]), int(other[at]), float(scores[at])) for at in order if whole[one[at], other[at]]
+    ]

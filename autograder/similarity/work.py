@@ -63,15 +63,15 @@ class Notebook:
         self.words = set(re.findall(r"\w+", self.text))
         self.ids = {cell.id for cell in [*cells, *read_notebook(source)[0]]}
         # A word in a docstring is not a given name: a student's helper may happen to bear it.
-        self.names = {name for text in code for each in names.statements(text) for name in each.binds | each.uses}
+        self.names = {
+            name for text in code for each in names.statements(text) for name in each.binds | each.uses
+        }
         self.names |= set(re.findall(r"(?:\bdef |self\.)(\w+)", "\n".join(code)))
         self.imports = "\n".join(
             each.text for text in code for each in names.statements(text) if each.kind == "import"
         )
         reader = CodeReader(self.names, [self.imports, *code])
-        self.stubs = {
-            cell.grade_id: reader.answers(cell.released) for cell in cells if cell.role == "answer"
-        }
+        self.stubs = {cell.grade_id: reader.answers(cell.released) for cell in cells if cell.role == "answer"}
         self.phrases = set(written_answer(self.text).features)
 
     def answers(self, pieces: list[Piece]) -> dict[str, Answer]:

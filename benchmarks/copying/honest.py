@@ -41,7 +41,11 @@ def _usual(options: list[str], rng: random.Random) -> str:
     return rng.choices(options, [1 / rank**1.3 for rank in range(1, len(options) + 1)])[0]
 
 
-def _function(signature: str, habits: dict[str, float], rng: random.Random) -> str:
+def habits(rng: random.Random) -> dict[str, float]:
+    return {kind: rng.random() for kind in ("names", "terse", "comments", *edits.SPELLINGS)}
+
+
+def function(signature: str, habits: dict[str, float], rng: random.Random) -> str:
     body = _usual(WAYS[signature], rng)
     while choice := re.search(r"\{([^{}]*)\}", body):
         body = body[: choice.start()] + _usual(choice[1].split("|"), rng) + body[choice.end() :]
@@ -59,9 +63,9 @@ def _function(signature: str, habits: dict[str, float], rng: random.Random) -> s
 
 def student(rng: random.Random) -> dict[str, str]:
     """The functions that one student wrote, by signature. One in seven gives up part of the way."""
-    habits = {kind: rng.random() for kind in ("names", "terse", "comments", *edits.SPELLINGS)}
+    own = habits(rng)
     done = len(WAYS) if rng.random() > 1 / 7 else rng.randrange(2, len(WAYS))
-    return {signature: _function(signature, habits, rng) for signature in list(WAYS)[:done]}
+    return {signature: function(signature, own, rng) for signature in list(WAYS)[:done]}
 
 
 def prose(rng: random.Random) -> str:
