@@ -7,7 +7,7 @@ from autograder import files
 from autograder.handout.archive import wheel
 from chainrule.data.storage import EMBEDDED
 
-REQUIRES = ("jaxtyping", "matplotlib", "ml-dtypes", "numpy>=2", "pooch", "safetensors", "tqdm")
+REQUIRES = ("jaxtyping", "matplotlib", "ml-dtypes", "numpy>=2", "pooch", "regex", "safetensors", "tqdm")
 KERAS = ("keras>=3", "numpy<2.6")  # TensorFlow 2.22 fails to import beside NumPy 2.6, yet allows it
 # TensorFlow's builds, each with the machines that it is for.
 TENSORFLOW = {

@@ -250,8 +250,8 @@ def encoder_decoder() -> Figure:
 
 @figure(
     SEQ2SEQ,
-    """From START, A has probability 0.6 and B 0.4. After A come END with 0.4, and A and B with 0.3 each. After
-    B come END with 0.9, and A and B with 0.05 each.
+    """From START, A has probability 0.6 and B 0.4. After A come END with 0.4, and A and B with 0.3 each.
+    After B come END with 0.9, and A and B with 0.05 each.
     Greedy decoding reaches 0.24, and the best is 0.36.""",
 )
 def beam_tree() -> Figure:
