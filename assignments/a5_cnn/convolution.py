@@ -20,7 +20,11 @@ def _(rng: Rng) -> Inputs:
     return int(rng.integers(20, 90)), int(rng.integers(2, 8)), 1, int(rng.integers(1, 4)), 1
 
 
-@output_size.case("the last window does not fit", draws=3)
+@output_size.case(
+    "the last window does not fit",
+    draws=3,
+    hint="Here pixels are left over after the last whole window. They make no further output.",
+)
 def _(rng: Rng) -> Inputs:
     return 3 * int(rng.integers(7, 30)) + 2, 4, 3, 2, 1
 
@@ -91,6 +95,15 @@ GEOMETRIES = {
     "stride larger than the filter": Geometry((9, 7), (1, 2), 3, 0, 1, visible=False),
 }
 
+TRAPS = {
+    "no padding": "Here `pad` is 0. Try each slice that involves it: `a[0:-0]` is empty.",
+    "stride 2, with pixels left over": "Here the last row and column of the padded image lie in no window.",
+    "dilation 2": "Here a window's pixels are 2 apart. That changes its span, and which pixels it meets.",
+    "rectangular image and filter": "Here H differs from W, and KH from KW. Check each use of the four.",
+    "a padding of 3, wider than the filter": "Here some windows lie wholly in the padding, and still count.",
+    "stride larger than the filter": "Here some pixels lie between the windows, and are never read.",
+}
+
 
 def layer_inputs(rng: Rng, geometry: Geometry, N: int = 2, C: int = 3, F: int = 4) -> Inputs:
     """x, w, b, stride, pad, dilation and dout."""
@@ -116,14 +129,20 @@ def add_cases(exercise: Exercise, *, windows_only: bool = False, backward: bool 
         return arguments(layer_inputs(rng, Geometry((H, W), (3, 3), 1, 1, 1), N, C, F))
 
     def add(name: str, geometry: Geometry) -> None:
-        exercise.case(name, visible=geometry.visible)(lambda rng: arguments(layer_inputs(rng, geometry)))
+        exercise.case(name, visible=geometry.visible, hint=TRAPS.get(name, ""))(
+            lambda rng: arguments(layer_inputs(rng, geometry))
+        )
 
     for name, geometry in GEOMETRIES.items():
         add(name, geometry)
 
     if windows_only or backward:
 
-        @exercise.case("float32 stays float32", dtype="exact")
+        @exercise.case(
+            "float32 stays float32",
+            dtype="exact",
+            hint="Here the inputs are float32. Look at the dtype of each array that you create.",
+        )
         def _(rng: Rng) -> Inputs:
             return arguments(single(layer_inputs(rng, Geometry((4, 4), (3, 3), 1, 1, 1), N=1, C=1)))
 

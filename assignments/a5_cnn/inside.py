@@ -1,6 +1,6 @@
 """inside_convnets.ipynb."""
 
-from autograder.exercise import Exercise, Inputs, Rng
+from autograder.exercise import Exercise, Inputs, Pair, Rng
 
 
 def integer(rng: Rng, low: int, high: int) -> int:
@@ -62,7 +62,10 @@ def _(rng: Rng) -> Inputs:
     return (12, 10, 3), [("conv", 5, integer(rng, 4, 9)), ("conv", 3, integer(rng, 13, 30))]
 
 
-@layer_budget.case("pooling with rows left over")
+@layer_budget.case(
+    "pooling with rows left over",
+    hint="Here the sides are no multiple of K. Rows and columns left over are dropped.",
+)
 def _(rng: Rng) -> Inputs:
     return (2 * integer(rng, 10, 20) + 1, 17, 2), [("pool", 2), ("conv", 3, integer(rng, 4, 9)), ("pool", 3)]
 
@@ -144,7 +147,10 @@ def _(rng: Rng, N: int = 2, H: int = 6, W: int = 4, C: int = 2) -> Inputs:
     return rng.normal(size=(N, H, W, C)), 2
 
 
-@l2_pool.case("rows and columns left over")
+@l2_pool.case(
+    "rows and columns left over",
+    hint="Here the sides are no multiple of K. Drop the extra at the bottom and the right.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(1, 7, 14, 2)), 3
 
@@ -191,7 +197,9 @@ def _(rng: Rng, N: int = 2, H: int = 3, W: int = 4, C: int = 2, F: int = 2) -> I
     return local_inputs(rng, (N, H, W, C), 2, 2, F)
 
 
-@locally_connected.case("a rectangular filter")
+@locally_connected.case(
+    "a rectangular filter", hint="Here KH differs from KW. Check the order of the two offsets."
+)
 def _(rng: Rng) -> Inputs:
     return local_inputs(rng, (3, 6, 4, 2), 2, 3, 4)
 
@@ -261,5 +269,59 @@ dense_to_conv.alternative(
             kernels.append(matrix.reshape(input_shape + matrix.shape[1:]))
             input_shape = (1, 1, matrix.shape[1])
         return kernels
+    """,
+)
+
+depthwise = Pair("depthwise", loop_free=("N", "H", "W", "C"), returns=["dx", "dw"])
+
+
+def depthwise_inputs(rng: Rng, shape: tuple[int, int, int, int], KH: int, KW: int) -> Inputs:
+    N, H, W, C = shape
+    return tuple(rng.normal(size=size) for size in (shape, (KH, KW, C), (N, H - KH + 1, W - KW + 1, C)))
+
+
+@depthwise.case("a 3 x 3 filter")
+def _(rng: Rng, N: int = 2, H: int = 5, W: int = 5, C: int = 4) -> Inputs:
+    return depthwise_inputs(rng, (N, H, W, C), 3, 3)
+
+
+@depthwise.case(
+    "rectangular image and filter", hint="Here H differs from W, and KH from KW. Check each use of the four."
+)
+def _(rng: Rng) -> Inputs:
+    return depthwise_inputs(rng, (3, 6, 9, 5), 2, 4)
+
+
+@depthwise.case("one channel, and a filter as tall as the image", visible=False)
+def _(rng: Rng) -> Inputs:
+    return depthwise_inputs(rng, (2, 4, 7, 1), 4, 3)
+
+
+depthwise.mistake(
+    "overwrote overlapping windows",
+    "+= dout",
+    "= dout",
+    hint="Each pixel of dx holds the gradient from just one of the windows that used it.",
+)
+depthwise.mistake(
+    "flipped the filter in the backward pass",
+    "dout * w[i, j]",
+    "dout * w[-1 - i, -1 - j]",
+    hint="A pixel gets its gradient through the opposite weight. Which weight multiplied it going forward?",
+)
+depthwise.mistake(
+    "averaged dw over the batch",
+    "windows, dout)",
+    "windows, dout) / len(dout)",
+    hint="dw is an average over the examples. Uses of a weight add up; any averaging is already in dout.",
+)
+depthwise.alternative(
+    "with dx as a convolution of the padded dout",
+    code="""
+    def depthwise_backward(dout, cache):
+        _, windows, w = cache
+        padded = np.pad(dout, [(0,), (w.shape[0] - 1,), (w.shape[1] - 1,), (0,)])
+        dw = (windows * dout[..., None, None]).sum(axis=(0, 1, 2)).transpose(1, 2, 0)
+        return depthwise_forward(padded, w[::-1, ::-1])[0], dw
     """,
 )

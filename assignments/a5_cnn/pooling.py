@@ -24,23 +24,40 @@ def pooling_exercise(name: str) -> Pair:
     def _(rng: Rng, N: int = 1, H: int = 4, W: int = 6, C: int = 2) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(N, H, W, C)), 2, 2, 2)
 
-    @pair.case("overlapping windows")
+    @pair.case(
+        "overlapping windows",
+        hint="Here a pixel lies in several windows, since the stride is smaller than they are.",
+    )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 5, 6, 3)), 3, 3, 1)
 
-    @pair.case("a rectangular window, with pixels left over")
+    @pair.case(
+        "a rectangular window, with pixels left over",
+        hint="Here PH is larger than PW, and the last row and column lie in no window.",
+    )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 8, 7, 4)), 3, 2, 2)
 
-    @pair.case("a window wider than it is tall")
+    @pair.case(
+        "a window wider than it is tall",
+        hint="Here PW is larger than PH, and the windows overlap. Check each use of the two.",
+    )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 5, 9, 3)), 2, 4, 1)
 
-    @pair.case("negative float32 values", dtype="exact")
+    @pair.case(
+        "negative float32 values",
+        dtype="exact",
+        hint="Here every value is negative, and the result must stay float32.",
+    )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, -1 - rng.permutation(48).reshape(1, 6, 4, 2).astype(np.float32), 2, 2, 2)
 
-    @pair.case("stride larger than the window", visible=False)
+    @pair.case(
+        "stride larger than the window",
+        visible=False,
+        hint="Here the window is one row tall, and some pixels lie between the windows.",
+    )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(3, 7, 12, 2)), 1, 3, 4)
 
@@ -50,12 +67,18 @@ def pooling_exercise(name: str) -> Pair:
 max_pool = pooling_exercise("max_pool")
 
 
-@max_pool.case("tied maxima")
+@max_pool.case(
+    "tied maxima", hint="Here windows have several maxima. Only the first, row by row, gets the gradient."
+)
 def _(rng: Rng) -> Inputs:
     return pool_inputs(rng, rng.integers(2, size=(4, 6, 8, 3)).astype(float), 2, 2, 2)
 
 
-@max_pool.case("ties in overlapping windows", visible=False)
+@max_pool.case(
+    "ties in overlapping windows",
+    visible=False,
+    hint="Here windows overlap and have ties. Each picks its own first maximum.",
+)
 def _(rng: Rng) -> Inputs:
     return pool_inputs(rng, rng.integers(3, size=(2, 6, 7, 3)).astype(float), 2, 3, 1)
 
@@ -151,12 +174,18 @@ def _(rng: Rng, N: int = 2, H: int = 3, W: int = 2, C: int = 2) -> Inputs:
     return norm_inputs(rng, (N, H, W, C), 1e-5)
 
 
-@spatial_batchnorm.case("a large eps")
+@spatial_batchnorm.case(
+    "a large eps", hint="Here eps is far from its default. It goes under the square root."
+)
 def _(rng: Rng) -> Inputs:
     return norm_inputs(rng, (2, 5, 3, 4), 0.4)
 
 
-@spatial_batchnorm.case("a single image", visible=False)
+@spatial_batchnorm.case(
+    "a single image",
+    visible=False,
+    hint="Here N is 1. A channel still has H times W values to take statistics over.",
+)
 def _(rng: Rng) -> Inputs:
     return norm_inputs(rng, (1, 2, 6, 3), 1e-3)
 

@@ -169,7 +169,10 @@ def _(rng: Rng) -> Inputs:
     return *batch(rng, 5), 2, float(rng.uniform(0.002, 0.004)), False
 
 
-@prepare_fine_tuning.case("no convolution, a softmax")
+@prepare_fine_tuning.case(
+    "no convolution, a softmax",
+    hint="Here num_convs is 0, and the model ends in a softmax. What does `a[-0:]` hold?",
+)
 def _(rng: Rng) -> Inputs:
     return *batch(rng, 3), 0, float(rng.uniform(0.005, 0.008)), True
 

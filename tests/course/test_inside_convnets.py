@@ -61,3 +61,14 @@ def test_converted_layers_give_the_dense_answer_for_every_window(inside, rng):
     out = tf.nn.conv2d(tf.tanh(tf.nn.conv2d(x, k1, 1, "VALID")), k2, 1, "VALID")
     for r, s in np.ndindex(3, 3):
         np.testing.assert_allclose(out[:, r, s], np.tanh(x[:, r : r + 3, s : s + 4].reshape(2, -1) @ W1) @ W2)
+
+
+def test_depthwise_equals_tensorflows(inside, rng):
+    x, w, dout = rng.normal(size=(2, 5, 7, 3)), rng.normal(size=(2, 4, 3)), rng.normal(size=(2, 4, 4, 3))
+    variables = [tf.Variable(x), tf.Variable(w)]
+    with tf.GradientTape() as tape:
+        want = tf.nn.depthwise_conv2d(variables[0], variables[1][..., None], [1, 1, 1, 1], "VALID")
+    out, cache = inside.depthwise_forward(x, w)
+    gradients = tape.gradient(want, variables, tf.constant(dout))
+    for got, expected in zip((out, *inside.depthwise_backward(dout, cache)), (want, *gradients), strict=True):
+        np.testing.assert_allclose(got, expected, atol=1e-10)
