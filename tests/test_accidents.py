@@ -446,4 +446,4 @@ def test_feedback_gives_away_nothing(graded):
 
 
 def test_a_syntax_error_is_shown_with_its_line(graded):
-    assert "at line 7: return np.argsort(dists, axis=1,, kind=" in page(graded[0], "syntax_error")
+    assert "at line 6: return np.argsort(dists, axis=1,, kind=" in page(graded[0], "syntax_error")
