@@ -13,7 +13,10 @@ def _(rng: Rng, M: int = 5, N: int = 9) -> Inputs:
     return rng.random((M, N)), 3
 
 
-@nearest.case("equal distances")
+@nearest.case(
+    "equal distances",
+    hint="Only rows with equal distances go wrong. Among those, the smaller index comes first.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.integers(4, size=(3, 60)).astype(float), 20
 
@@ -200,7 +203,9 @@ def _(rng: Rng, N: int = 60, K: int = 4) -> Inputs:
     return rng.permutation(np.arange(N) % K), rng.integers(K, size=N), K
 
 
-@confusion_matrix.case("classes that never occur")
+@confusion_matrix.case(
+    "classes that never occur", hint="The matrix has K rows and K columns, whichever labels happen to occur."
+)
 def _(rng: Rng) -> Inputs:
     return rng.integers(3, size=20), rng.integers(1, 4, size=20), 6
 

@@ -46,14 +46,20 @@ def distance_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
     def _(rng: Rng, M: int = 4, N: int = 7, D: int = 5) -> Inputs:
         return rng.normal(size=(M, D)), rng.normal(size=(N, D))
 
-    @exercise.case("uint8 pixels")
+    @exercise.case(
+        "uint8 pixels", hint="Floats work and uint8 pixels do not. Convert both inputs before any arithmetic."
+    )
     def _(rng: Rng) -> Inputs:
         return rng.integers(256, size=(3, 12), dtype=np.uint8), rng.integers(
             256, size=(5, 12), dtype=np.uint8
         )
 
     # The square root turns rounding noise of 1e-15 into 3e-8, hence the tolerance.
-    @exercise.case("identical points", tol=1e-6)
+    @exercise.case(
+        "identical points",
+        hint="Only identical points go wrong. Rounding can leave their squared distance just off 0.",
+        tol=1e-6,
+    )
     def _(rng: Rng) -> Inputs:
         points = rng.normal(size=(24, 30))
         return points, points[rng.permutation(24)]

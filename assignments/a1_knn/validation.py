@@ -53,7 +53,10 @@ def _(rng: Rng) -> Inputs:
     return 60, 4, rng
 
 
-@kfold_indices.case("N is not a multiple of the folds")
+@kfold_indices.case(
+    "N is not a multiple of the folds",
+    hint="Even splits work. Leftover examples must be used too, at most one more to a fold.",
+)
 def _(rng: Rng) -> Inputs:
     return 68, 5, rng
 
@@ -175,7 +178,11 @@ def _(rng: Rng) -> Inputs:
     return sorted(rng.choice(np.arange(6, 60), 6, replace=False).tolist()), scores
 
 
-@choose_k.case("a tie, with ks out of order", draws=3)
+@choose_k.case(
+    "a tie, with ks out of order",
+    hint="A clear winner is found. A tie goes to the smallest k, wherever it stands in `ks`.",
+    draws=3,
+)
 def _(rng: Rng) -> Inputs:
     small, middle, large, *others = sorted(rng.choice(np.arange(6, 60), 5, replace=False).tolist())
     scores = rng.integers(1, 5, size=(5, 4)) / 8  # eighths add up exactly

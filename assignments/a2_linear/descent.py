@@ -27,7 +27,11 @@ def _(rng: Rng) -> Inputs:
     return rng.normal(size=(3, 4)), rng.uniform(0.1, 0.3)
 
 
-@numerical_gradient.case("a transposed matrix", probe=gradient_at_transpose)
+@numerical_gradient.case(
+    "a transposed matrix",
+    hint="This x is a transposed view, and no h is passed. Reshaping such a view makes a copy.",
+    probe=gradient_at_transpose,
+)
 def _(rng: Rng) -> Inputs:
     return (rng.normal(size=(2, 3)),)
 
@@ -100,7 +104,10 @@ def _(rng: Rng) -> Inputs:
     return 96, 8, rng
 
 
-@minibatches.case("a smaller last batch")
+@minibatches.case(
+    "a smaller last batch",
+    hint="Even splits work. The examples that are left over make a smaller last batch.",
+)
 def _(rng: Rng) -> Inputs:
     return 122, 10, rng
 
@@ -244,14 +251,16 @@ def _(rng: Rng) -> Inputs:
     return grid(rng, accuracies)
 
 
-@grid_search.case("runs that blew up")
+@grid_search.case(
+    "runs that blew up", hint="This table holds NaN, which must stay in it and must never be chosen."
+)
 def _(rng: Rng) -> Inputs:
     accuracies = rng.uniform(0.1, 0.8, (4, 3))
     accuracies[0] = accuracies[3, 2] = np.nan
     return grid(rng, accuracies)
 
 
-@grid_search.case("a tie")
+@grid_search.case("a tie", hint="Several pairs tie here. Take the first, reading the table row by row.")
 def _(rng: Rng) -> Inputs:
     accuracies = rng.uniform(0.1, 0.8, (3, 4))
     accuracies[[1, 1, 2], [2, 3, 0]] = 0.85

@@ -9,6 +9,7 @@ NOT_AVERAGED = "The loss is a mean over the batch, so its gradient is one too."
 TRUE_CLASS = "Each example is charged once too often. Which class does the sum leave out?"
 TRUE_SCORE = "dscores is wrong at the true class. In how many terms of the sum does the true score appear?"
 AT_THE_KINK = "A class that meets the margin exactly is being given a gradient."
+LARGE = "Small scores work and large ones do not. Shift each row by its own maximum, and stay with logs."
 FIXED_MARGIN = "The margin is always 1 here, whatever `delta` is."
 
 
@@ -24,7 +25,10 @@ def hinge_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
     def _(rng: Rng) -> Inputs:
         return 2 * rng.normal(size=(6, 4)), rng.integers(3, size=6), rng.uniform(1.5, 3)
 
-    @exercise.case("exactly at the margin")
+    @exercise.case(
+        "exactly at the margin",
+        hint="A class that meets the margin exactly has a violation of 0, and gets no gradient.",
+    )
     def _(rng: Rng) -> Inputs:
         ranks = rng.permuted(np.tile(np.arange(6), (5, 1)), axis=1)
         return ranks - 2.0, np.argmax(ranks == rng.integers(1, 5, size=(5, 1)), axis=1)
@@ -149,15 +153,15 @@ def softmax_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
     def _(rng: Rng, N: int = 7, K: int = 5) -> Inputs:
         return inputs(rng, 2 * rng.normal(size=(N, K)))
 
-    @exercise.case("scores in the thousands")
+    @exercise.case("scores in the thousands", hint=LARGE)
     def _(rng: Rng) -> Inputs:
         return inputs(rng, rng.normal(size=(4, 6)) + 3000)
 
-    @exercise.case("rows far apart")
+    @exercise.case("rows far apart", hint=LARGE)
     def _(rng: Rng) -> Inputs:
         return inputs(rng, rng.normal(size=(5, 3)) + 2000 * rng.permutation(np.arange(-2, 3))[:, None])
 
-    @exercise.case("a wide spread within a row")
+    @exercise.case("a wide spread within a row", hint=LARGE)
     def _(rng: Rng) -> Inputs:
         scores = rng.normal(size=(3, 7))
         scores[:, :2] += 2000  # the labels are among the other classes

@@ -4,6 +4,7 @@ import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
 
+LARGE = "Small scores work and large ones do not. Stay with logs, and take exp of nothing above 0."
 LOSS = ["the loss", "dscores"]
 NOT_AVERAGED = "The loss is a mean over the batch, so its gradient is one too."
 UNDERFLOW = "A probability was rounded to 0 before its log was taken. Stay with log-probabilities."
@@ -22,7 +23,7 @@ def _(rng: Rng, N: int = 9) -> Inputs:
     return (3 * rng.normal(size=N),)
 
 
-@log_sigmoid.case("scores in the thousands")
+@log_sigmoid.case("scores in the thousands", hint=LARGE)
 def _(rng: Rng) -> Inputs:
     return (far_out(rng, 2, 5),)
 
@@ -72,7 +73,7 @@ def _(rng: Rng, N: int = 9) -> Inputs:
     return 2 * rng.normal(size=N), rng.permutation(N) % 2
 
 
-@binary_logistic_loss.case("scores in the thousands")
+@binary_logistic_loss.case("scores in the thousands", hint=LARGE)
 def _(rng: Rng) -> Inputs:
     return far_out(rng, 8), np.arange(8) // 2 % 2
 
@@ -125,7 +126,7 @@ def _(rng: Rng, N: int = 7, K: int = 4) -> Inputs:
     return 2 * rng.normal(size=(N, K)), Y
 
 
-@multilabel_loss.case("scores in the thousands")
+@multilabel_loss.case("scores in the thousands", hint=LARGE)
 def _(rng: Rng) -> Inputs:
     return far_out(rng, 3, 5), np.resize([0, 0, 1, 1], (3, 5))
 
@@ -183,11 +184,14 @@ def tree_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
     def _(rng: Rng, N: int = 11, K: int = 8) -> Inputs:
         return inputs(rng, 2 * rng.normal(size=(N, K - 1)), balanced=True)
 
-    @exercise.case("paths of different lengths")
+    @exercise.case(
+        "paths of different lengths",
+        hint="This tree has padding. A turn of 0 is no step at all, though it names node 0.",
+    )
     def _(rng: Rng) -> Inputs:
         return inputs(rng, 2 * rng.normal(size=(9, 5)))
 
-    @exercise.case("scores in the thousands")
+    @exercise.case("scores in the thousands", hint=LARGE)
     def _(rng: Rng) -> Inputs:
         return inputs(rng, far_out(rng, 6, 3), balanced=True)
 

@@ -13,7 +13,10 @@ def _(rng: Rng, N: int = 9, M: int = 4, D: int = 5) -> Inputs:
     return rng.normal(3, rng.uniform(0.5, 4, D), (N, D)), rng.normal(size=(M, D)), 0.3
 
 
-@standardize.case("uint8 pixels, one of them always black")
+@standardize.case(
+    "uint8 pixels, one of them always black",
+    hint="These inputs are uint8, which wraps round, and one feature has a spread of 0.",
+)
 def _(rng: Rng) -> Inputs:
     X_train = rng.integers(256, size=(8, 6), dtype=np.uint8)
     X_train[:, 2] = 0
@@ -113,7 +116,7 @@ def _(rng: Rng, N: int = 21, D: int = 5, K: int = 4) -> Inputs:
     return rng.normal(size=(D, K)), rng.normal(size=(N, D))
 
 
-@predict.case("tied scores")
+@predict.case("tied scores", hint="Only tied scores go wrong. A tie goes to the smaller label.")
 def _(rng: Rng) -> Inputs:
     W = rng.integers(-4, 5, size=(6, 3)).astype(float)  # whole numbers tie exactly
     return np.hstack([W, W]), rng.integers(-4, 5, size=(15, 6)).astype(float)

@@ -129,10 +129,12 @@ def with_zeros(rng: Rng) -> np.ndarray:
 
 
 NO_UPSTREAM = "This is the local derivative alone. The chain rule has a second factor."
+LARGE = "Small inputs work and those in the thousands do not. Look for an exponential that overflows."
+AT_ZERO = "Some of these inputs are exactly 0, which belongs to the negative side."
 OVERFLOW = "An exponential overflowed, and infinity was divided by infinity."
 
 sigmoid = activation("sigmoid")
-sigmoid.case("inputs in the thousands")(thousands)
+sigmoid.case("inputs in the thousands", hint=LARGE)(thousands)
 sigmoid.mistake("left out the upstream gradient", "dout * out", "out", hint=NO_UPSTREAM)
 sigmoid.mistake(
     "let the exponential overflow",
@@ -145,13 +147,13 @@ sigmoid.mistake(
     "return out, out",
     "return out, np.exp(-x)",
     also=[("out * (1 - out)", "out / (1 + out) ** 2")],
-    hint="The derivative's first form is infinity over infinity for very negative inputs. It has a second.",
+    hint="For very negative inputs, this derivative is infinity over infinity. Write it with the output.",
 )
 sigmoid.mistake(
     "put the input into the derivative's formula",
     "return out, out",
     "return out, x",
-    hint="The derivative's short form is in terms of the sigmoid's output. What is in your cache?",
+    hint="This form of the derivative is in terms of the sigmoid's output. What is in your cache?",
 )
 sigmoid.mistake(
     "lost the minus sign in the exponent",
@@ -165,7 +167,7 @@ sigmoid.alternative(
 )
 
 tanh = activation("tanh")
-tanh.case("inputs in the thousands")(thousands)
+tanh.case("inputs in the thousands", hint=LARGE)(thousands)
 tanh.mistake("left out the upstream gradient", "dout * (1", "(1", hint=NO_UPSTREAM)
 tanh.mistake(
     "wrote a tanh that overflows",
@@ -190,7 +192,7 @@ tanh.alternative(
 )
 
 relu = activation("relu")
-relu.case("inputs of exactly 0")(lambda rng: (with_zeros(rng), rng.normal(size=12)))
+relu.case("inputs of exactly 0", hint=AT_ZERO)(lambda rng: (with_zeros(rng), rng.normal(size=12)))
 relu.mistake("left out the upstream gradient", "dout * (x > 0)", "1.0 * (x > 0)", hint=NO_UPSTREAM)
 relu.mistake(
     "passed the gradient at 0", "x > 0", "x >= 0", hint="Only the entries where x is exactly 0 are wrong."
@@ -227,7 +229,7 @@ relu.alternative(
 )
 
 leaky_relu = activation("leaky_relu", 0.2)
-leaky_relu.case("inputs of exactly 0")(
+leaky_relu.case("inputs of exactly 0", hint=AT_ZERO)(
     lambda rng: (with_zeros(rng), rng.uniform(0.3, 0.8), rng.normal(size=12))
 )
 leaky_relu.mistake(
@@ -263,7 +265,9 @@ def maxout_inputs(rng: Rng, N: int = 5, M: int = 4, P: int = 3) -> Inputs:
 maxout.case("three pieces")(maxout_inputs)
 
 
-@maxout.case("tied pieces")
+@maxout.case(
+    "tied pieces", hint="Here pieces tie for the maximum. The first of them gets all of the gradient."
+)
 def _(rng: Rng) -> Inputs:
     pieces = rng.permuted(np.tile([0.0, 0.0, -1.0, -2.0], (6, 2, 1)), axis=2) + rng.normal(size=(6, 2, 1))
     return pieces.reshape(6, 8), 4, rng.normal(size=(6, 2))

@@ -195,8 +195,8 @@ both_ways("two layers", [2, 8, 12], visible=False)
 
 mlp.mistake(
     "put an activation after the last layer",
-    "if layer < L:",
-    "if layer <= L:",
+    "if layer < depth:",
+    "if layer <= depth:",
     hint="The scores have been through the activation. The last layer has none.",
 )
 mlp.mistake(
@@ -281,7 +281,11 @@ def run(rng: Rng, N: int, epochs: int, batch_size: int) -> Inputs:
 
 train.case("one epoch")(lambda rng: run(rng, 12, 1, 4))
 train.case("three epochs, with a short last batch")(lambda rng: run(rng, 14, 3, 5))
-train.case("the caller's params are left alone", keeps_inputs=True)(lambda rng: run(rng, 8, 1, 8))
+train.case(
+    "the caller's params are left alone",
+    hint="The update must not write into the dictionary, or the arrays, that the caller passed in.",
+    keeps_inputs=True,
+)(lambda rng: run(rng, 8, 1, 8))
 train.case("a batch larger than the data", visible=False)(lambda rng: run(rng, 6, 4, 10))
 
 STEP = "params = {name: value - lr * grads[name] for name, value in params.items()}"

@@ -86,3 +86,11 @@ def is_epoch(draws: Any, want: Any, N: int, batch_size: int, rng: Any) -> str | 
     if len(first) > 1 and set(map(frozenset, first)) == set(map(frozenset, other)):
         return "another `rng` state put the same examples together"
     return None
+
+
+def labels_under(make_weights: Callable, centres: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Many matrices make the same classifier, so only its predictions are compared."""
+    W = np.asarray(make_weights(centres.copy()), float)
+    if W.shape != (shape := (centres.shape[1] + 1, len(centres))):
+        raise ValueError(f"W has the shape {W.shape}, and should have {shape}: its last row is the biases")
+    return (points @ W[:-1] + W[-1]).argmax(axis=1)

@@ -103,3 +103,22 @@ def label_public_images(challenge: Callable, rng: Any) -> Any:
     """Load the images here, so that the recorded checks need not hold them."""
     images = data.fashion_mnist()
     return challenge(images.X_train, images.y_train, images.X_test, rng)
+
+
+def curve_between_dots(join: Callable, xs: np.ndarray, ys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The network's output at each dot, and at three places on each stretch."""
+    params = join(xs.copy(), ys.copy())
+    if not isinstance(params, dict) or params.keys() != {"W1", "b1", "W2", "b2"}:
+        raise TypeError('the parameters should be a dict with the keys "W1", "b1", "W2" and "b2"')
+    M = np.size(params["b1"])
+    if len(xs) < M:
+        raise ValueError(f"the network has {M} hidden units, and may have at most {len(xs)}")
+    for name, shape in {"W1": (1, M), "b1": (M,), "W2": (M, 1), "b2": (1,)}.items():
+        if np.shape(params[name]) != shape:
+            raise ValueError(f"{name} has the shape {np.shape(params[name])}, and should have {shape}")
+
+    def network(x: np.ndarray) -> np.ndarray:
+        hidden = np.einsum("p,im->pm", x, params["W1"]) + params["b1"]
+        return (hidden.clip(min=0) @ params["W2"] + params["b2"])[:, 0]
+
+    return network(xs), network(np.linspace(xs[:-1], xs[1:], 5)[1:-1].T.ravel())

@@ -150,3 +150,19 @@ def test_training_matches_keras_and_stays_float32(rng):
     for mine, theirs in zip(params.values(), model.get_weights(), strict=True):
         assert mine.dtype == np.float32
         np.testing.assert_allclose(mine, theirs, atol=1e-5)
+
+
+def test_unit_length_agrees_with_tensorflow(rng):
+    x, dout = tf.Variable(rng.normal(size=(5, 7))), rng.normal(size=(5, 7))
+    with tf.GradientTape() as tape:
+        expected = tf.math.l2_normalize(x, axis=1)
+    out, cache = s.unit_length_forward(x.numpy())
+    np.testing.assert_allclose(out, expected)
+    np.testing.assert_allclose(s.unit_length_backward(dout, cache), tape.gradient(expected, x, dout))
+
+
+def test_the_network_set_by_hand_interpolates(rng):
+    xs, ys = np.sort(rng.normal(size=9)), rng.normal(size=9)
+    between = np.linspace(xs[0], xs[-1], 200)
+    out, _ = s.mlp_forward(between[:, None], s.join_the_dots(xs, ys), pair("relu"))
+    np.testing.assert_allclose(out[:, 0], np.interp(between, xs, ys), atol=1e-10)
