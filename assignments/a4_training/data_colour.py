@@ -36,7 +36,9 @@ def _(rng: Rng, N: int = 2, H: int = 4, W: int = 5) -> Inputs:
     return rng.random((N, H, W, 3)), rng.uniform(0.2, 0.8, N)
 
 
-@adjust_contrast.case("much more contrast")
+@adjust_contrast.case(
+    "much more contrast", hint="A large factor pushes pixels past black and white. Where do they end up?"
+)
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 5, 4, 2)), rng.uniform(2.5, 4, 3)
 

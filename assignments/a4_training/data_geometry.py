@@ -111,17 +111,21 @@ def _(rng: Rng, N: int = 6, H: int = 4, W: int = 5) -> Inputs:
     return rng.random((N, H, W, 1)), rng.permutation(N) % 5 - 2, rng.permutation(N) % 5 - 2
 
 
-@shift.case("no shift at all")
+@shift.case("no shift at all", hint="Here every shift is 0. A slice that ends at `-0` is empty.")
 def _(rng: Rng) -> Inputs:
     return rng.random((2, 3, 4, 1)), np.zeros(2, dtype=int), np.zeros(2, dtype=int)
 
 
-@shift.case("up and left only")
+@shift.case("up and left only", hint="Here no shift is positive. How much padding do negative shifts need?")
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 5, 6, 2)), -rng.permutation(3), -1 - rng.permutation(3)
 
 
-@shift.case("right out of the frame", visible=False)
+@shift.case(
+    "right out of the frame",
+    hint="A shift can be larger than the image, which leaves only zeros.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return rng.random((4, 3, 5, 1)), np.array([9, 1, -4, 0]), np.array([0, -1, 2, -7])
 
@@ -165,7 +169,10 @@ def _(rng: Rng, N: int = 900) -> Inputs:
     return N, 1, rng
 
 
-@random_flip_shift.case("flips only")
+@random_flip_shift.case(
+    "flips only",
+    hint="`max_shift` is 0 here, so the range of shifts has one member, with both ends included.",
+)
 def _(rng: Rng) -> Inputs:
     return 2000, 0, rng
 
@@ -259,18 +266,28 @@ def _(rng: Rng, N: int = 2, h: int = 4, w: int = 6) -> Inputs:
     return rng.random((N, 5, 7, 3)), rng.uniform(0, 4, (N, h, w)), rng.uniform(0, 6, (N, h, w))
 
 
-@bilinear_sample.case("points exactly on pixels")
+@bilinear_sample.case(
+    "points exactly on pixels",
+    hint="On a whole coordinate the floor and the ceiling are one pixel, which must count once, in full.",
+)
 def _(rng: Rng) -> Inputs:
     rows, cols = np.indices((2, 3, 4), dtype=float)[1:]
     return rng.random((2, 3, 4, 1)), rows, cols
 
 
-@bilinear_sample.case("points around the border")
+@bilinear_sample.case(
+    "points around the border",
+    hint="Here some neighbours lie outside the image, on all four sides. They count as zero.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.random((2, 3, 4, 2)), *(np.indices((2, 6, 7))[1:] - 2 + rng.random((2, 2, 6, 7)))
 
 
-@bilinear_sample.case("points far outside", visible=False)
+@bilinear_sample.case(
+    "points far outside",
+    hint="A point can lie any distance outside, further than a border of zeros reaches.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     places = np.meshgrid([-40, -3, 1, 4, 30], [-25, -2, 0, 2, 50])
     return rng.random((1, 5, 3, 1)), *(np.array(places)[:, None] + rng.random((2, 1, 5, 5)))

@@ -13,7 +13,9 @@ def _(rng: Rng, N: int = 2, M: int = 6, H: int = 4, W: int = 5) -> Inputs:
     return rng.random((N, H, W, 3)), rng.random((M, H, W, 3)) * [1, 0.7, 0.4]
 
 
-@centre_channels.case("uint8 pixels")
+@centre_channels.case(
+    "uint8 pixels", hint="These pixels are uint8, which can hold neither a fraction nor a negative number."
+)
 def _(rng: Rng) -> Inputs:
     pixels = rng.integers(256, size=(7, 4, 6, 3), dtype=np.uint8)
     return pixels[:2], pixels[2:]
@@ -69,12 +71,16 @@ def _(rng: Rng, N: int = 12, D: int = 5) -> Inputs:
     return cloud(rng, N, D), 3
 
 
-@fit_pca.case("every component")
+@fit_pca.case("every component", hint="Here `k` equals D. Does your slice still take all the components?")
 def _(rng: Rng) -> Inputs:
     return cloud(rng, 15, 4), 4
 
 
-@fit_pca.case("fewer examples than dimensions", visible=False)
+@fit_pca.case(
+    "fewer examples than dimensions",
+    hint="Here N is less than D. The components still have D entries each.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return cloud(rng, 6, 9), 2
 
@@ -163,7 +169,9 @@ def _(rng: Rng, N: int = 7, D: int = 5) -> Inputs:
     return *basis(rng, N, D, 3), np.sort(rng.uniform(0.2, 4, 3))[::-1], 0.3
 
 
-@whiten.case("a direction with no variance")
+@whiten.case(
+    "a direction with no variance", hint="One variance is 0 here, so `eps` alone keeps the division finite."
+)
 def _(rng: Rng) -> Inputs:
     return *basis(rng, 6, 4, 2), np.array([rng.uniform(2, 3), 0]), 0.01
 

@@ -13,7 +13,9 @@ def _(rng: Rng, N: int = 5, K: int = 4) -> Inputs:
     return (2 * rng.normal(size=(3, N, K)),)
 
 
-@ensemble_average.case("scores in the thousands")
+@ensemble_average.case(
+    "scores in the thousands", hint="These logits overflow `np.exp`, and each row has a level of its own."
+)
 def _(rng: Rng) -> Inputs:
     return (rng.normal(size=(2, 4, 3)) + 1000 * rng.permutation(np.arange(-4, 4)).reshape(2, 4, 1),)
 
@@ -23,7 +25,9 @@ def _(rng: Rng) -> Inputs:
     return (rng.normal(size=(1, 3, 13)),)
 
 
-@ensemble_average.case("one example", visible=False)
+@ensemble_average.case(
+    "one example", hint="N is 1 here, and the result still has the shape (N, K).", visible=False
+)
 def _(rng: Rng) -> Inputs:
     return (2 * rng.normal(size=(6, 1, 5)),)
 
@@ -62,7 +66,9 @@ def _(rng: Rng) -> Inputs:
     return 8, rng.uniform(0.1, 0.9), 8
 
 
-@cyclic_rate.case("three cycles")
+@cyclic_rate.case(
+    "three cycles", hint="The first cycle is right. Each later one must repeat it from the top."
+)
 def _(rng: Rng) -> Inputs:
     return 15, rng.uniform(0.1, 0.9), 5
 
@@ -163,7 +169,11 @@ def _(rng: Rng, D: int = 4) -> Inputs:
     return average, params, 0.9
 
 
-@average_weights.case("keys in another order", visible=False)
+@average_weights.case(
+    "keys in another order",
+    hint="The two dicts list their keys in different orders. Pair the arrays by name.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     names = ["W1", "W2", "gamma"]
     average, params = ({name: rng.normal(size=4) for name in order} for order in (names, names[::-1]))

@@ -21,7 +21,9 @@ def _(rng: Rng, D: int = 6, K: int = 5) -> Inputs:
     return rng.normal(size=(D, K)), 0.7
 
 
-@l1_penalty.case("weights that are zero")
+@l1_penalty.case(
+    "weights that are zero", hint="Some weights are exactly 0 here, where the gradient is taken to be 0."
+)
 def _(rng: Rng) -> Inputs:
     return some_zeros(rng, 4, 7), 1.3
 
@@ -124,7 +126,7 @@ def _(rng: Rng, D: int = 4, K: int = 6) -> Inputs:
     return columns(rng, D, np.linspace(0.5, 4, K)), 1.7
 
 
-@max_norm.case("a column of zeros")
+@max_norm.case("a column of zeros", hint="One column has length 0, and must stay all zeros.")
 def _(rng: Rng) -> Inputs:
     return columns(rng, 5, np.array([0, 1.5, 3])), 2.0
 
@@ -190,7 +192,9 @@ def _(rng: Rng) -> Inputs:
     return nonzero(rng, 9, 11, 13), 0.8, True, rng
 
 
-@plain_dropout.case("training, at a rate of 0", visible=False)
+@plain_dropout.case(
+    "training, at a rate of 0", hint="At a rate of 0 every entry is kept as it is.", visible=False
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(6, 7)), 0.0, True, rng
 
@@ -255,7 +259,7 @@ def _(rng: Rng) -> Inputs:
     return masked_layer(rng, 5, 7, 4, 0.8)
 
 
-@dropconnect.case("one example", visible=False)
+@dropconnect.case("one example", hint="N is 1 here, and every result keeps its usual axes.", visible=False)
 def _(rng: Rng) -> Inputs:
     return masked_layer(rng, 1, 5, 6, 0.4)
 

@@ -185,7 +185,9 @@ def _(rng: Rng) -> Inputs:
     return batch(rng, 8, 3, 4, 2), [9, 7], 5, 0.4, seed(rng)
 
 
-@build_classifier.case("no blocks")
+@build_classifier.case(
+    "no blocks", hint="`widths` is empty here, so the last layer follows the flattening directly."
+)
 def _(rng: Rng) -> Inputs:
     return batch(rng, 4, 2, 5, 1), [], 12, 0.3, seed(rng)
 
@@ -294,7 +296,10 @@ def _(rng: Rng) -> Inputs:
     return rng.uniform(0.1, 0.9), 0.4, 2, 300, 100
 
 
-@decaying_adam.case("a last, smaller batch")
+@decaying_adam.case(
+    "a last, smaller batch",
+    hint="The batch size does not divide the number of examples here. The last, smaller batch is a step too.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.uniform(0.1, 0.9), 0.7, 3, 70, 64
 

@@ -65,12 +65,18 @@ def _(rng: Rng, P: int = 5) -> Inputs:
     return symmetric(rng, P, rng.uniform(-2, -1), 4), 0.3
 
 
-@least_damping.case("enough curvature already")
+@least_damping.case(
+    "enough curvature already", hint="This Hessian is above the floor already, and damping is never negative."
+)
 def _(rng: Rng) -> Inputs:
     return symmetric(rng, 4, rng.uniform(1, 2), 5), 0.5
 
 
-@least_damping.case("positive, but too flat", visible=False)
+@least_damping.case(
+    "positive, but too flat",
+    hint="Every eigenvalue is positive here, but the lowest is still under the floor.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return symmetric(rng, 3, rng.uniform(0.1, 0.3), 6), 0.8
 
@@ -123,25 +129,38 @@ def _(rng: Rng) -> Inputs:
     return w, -rng.uniform(3, 6, 4) * w, 0.7, 0.9, 40, np.inf
 
 
-@line_search.case("long steps give NaN")
+@line_search.case(
+    "long steps give NaN", hint="The longest steps give a NaN loss here, which must not be accepted."
+)
 def _(rng: Rng) -> Inputs:
     w = rng.normal(size=4)
     return w, -rng.uniform(20, 30, 4) * w, 0.01, 0.4, 30, float(w @ w)
 
 
-@line_search.case("out of tries")
+@line_search.case(
+    "out of tries",
+    hint="None of the allowed lengths is good here. How many are tried, and what is returned then?",
+)
 def _(rng: Rng) -> Inputs:
     w = rng.normal(size=3)
     return w, -rng.uniform(10, 14) * w, 0.01, 0.5, 3, np.inf
 
 
-@line_search.case("the last try succeeds", visible=False)
+@line_search.case(
+    "the last try succeeds",
+    hint="Only the last allowed length is good here. Count the tries, starting with t = 1.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     w, shrink = rng.normal(size=6), rng.uniform(0.3, 0.6)
     return w, -1.5 / shrink**3 * w, 0.01, shrink, 4, np.inf
 
 
-@line_search.case("the two sides are exactly equal", visible=False)
+@line_search.case(
+    "the two sides are exactly equal",
+    hint="The condition holds with equality here, which is enough.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     w = rng.integers(1, 9, size=4).astype(float)  # small integers and halves are exact
     return w, -4 * w, 0.5, 0.5, 30, np.inf
@@ -204,7 +223,9 @@ def _(rng: Rng, P: int = 5) -> Inputs:
     return symmetric(rng, P, 0.3, 2), *curved_pair(rng, P)
 
 
-@bfgs_update.case("the loss curved downwards")
+@bfgs_update.case(
+    "the loss curved downwards", hint="Here `s @ y` is negative, so `B` should come back as it is."
+)
 def _(rng: Rng) -> Inputs:
     s, y = curved_pair(rng, 4)
     return symmetric(rng, 4, 0.3, 2), s, -y
@@ -215,7 +236,11 @@ def _(rng: Rng) -> Inputs:
     return np.eye(6), *curved_pair(rng, 6, 0.05)
 
 
-@bfgs_update.case("the gradient did not change", visible=False)
+@bfgs_update.case(
+    "the gradient did not change",
+    hint="Here `s @ y` is exactly 0, which also skips the update.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return symmetric(rng, 3, 0.3, 2), rng.normal(size=3), np.zeros(3)
 
@@ -274,7 +299,7 @@ def _(rng: Rng) -> Inputs:
     return history(rng, 4, 1)
 
 
-@lbfgs_direction.case("no pairs yet")
+@lbfgs_direction.case("no pairs yet", hint="With no pairs, the direction is that of gradient descent.")
 def _(rng: Rng) -> Inputs:
     return history(rng, 3, 0)
 

@@ -66,12 +66,17 @@ def _(rng: Rng) -> Inputs:
     return 0.51 + int(rng.integers(3, 7)) / 32, logs(rng, 1), 12
 
 
-@stop_at_accuracy.case("the target is met exactly")
+@stop_at_accuracy.case(
+    "the target is met exactly", hint="The accuracy equals the target here, which is enough to stop."
+)
 def _(rng: Rng) -> Inputs:
     return 0.5 + int(rng.integers(3, 9)) / 32, logs(rng, 1), 12
 
 
-@stop_at_accuracy.case("another callback stops first")
+@stop_at_accuracy.case(
+    "another callback stops first",
+    hint="Another callback has set `stop_training` here, and it must stay set.",
+)
 def _(rng: Rng) -> Inputs:
     return 0.9, logs(rng, 1), int(rng.integers(3, 9))
 

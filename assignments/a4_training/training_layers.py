@@ -1,96 +1,9 @@
-"""training.ipynb: initialization, batch norm and dropout."""
+"""training.ipynb: batch norm and dropout."""
 
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Pair, Rng
 from chainrule.probes import random_draws as draws
-
-
-def init_exercise(name: str) -> Exercise:
-    """The shapes hold about 40,000 weights, which pins the variance down to within 1%."""
-    exercise = Exercise(name, probe=draws.weight_statistics, judge=draws.same_distribution)
-
-    @exercise.case("more inputs than outputs")
-    def _(rng: Rng) -> Inputs:
-        return (500, 80), rng
-
-    @exercise.case("a convolution kernel")
-    def _(rng: Rng) -> Inputs:
-        return (3, 5, 20, 140), rng
-
-    @exercise.case("very few inputs", visible=False)
-    def _(rng: Rng) -> Inputs:
-        return (4, int(rng.integers(10_000, 11_000))), rng
-
-    @exercise.case("three axes", visible=False)
-    def _(rng: Rng) -> Inputs:
-        return (7, 190, 30), rng
-
-    exercise.mistake(
-        "ignored rng",
-        "return rng.",
-        "return np.random.",
-        hint="The randomness comes from somewhere other than the `rng` argument.",
-    )
-    return exercise
-
-
-KERNEL = "Matrices are right and kernels are not. With more than two axes, the leading ones count too."
-
-glorot_init = init_exercise("glorot_init")
-glorot_init.mistake(
-    "used the standard deviation as the limit",
-    "6 /",
-    "2 /",
-    hint="The limit of a uniform distribution is not its standard deviation. See its variance in the text.",
-)
-glorot_init.mistake(
-    "left the kernel's size out of the fan-out", "np.prod(shape[:-2]) * shape[-1]", "shape[-1]", hint=KERNEL
-)
-glorot_init.mistake(
-    "drew only positive weights",
-    "-limit, limit",
-    "0, limit",
-    hint="All the weights have the same sign. The interval should be centred on zero.",
-)
-glorot_init.mistake(
-    "drew from a normal distribution",
-    "uniform(-limit, limit,",
-    "normal(0, limit / 3**0.5,",
-    hint="This exercise asks for uniform weights, as Keras draws by default.",
-)
-glorot_init.alternative(
-    "by rescaling draws from 0 to 1",
-    code="""
-    def glorot_init(shape, rng):
-        *window, inputs, outputs = shape
-        variance = 2 / (np.prod(window) * (inputs + outputs))
-        return ((0.5 - rng.random(shape)) * np.sqrt(12 * variance)).astype(np.float32)
-    """,
-)
-
-he_init = init_exercise("he_init")
-he_init.mistake(
-    "passed the variance as the standard deviation",
-    "np.sqrt(2 / fan_in)",
-    "2 / fan_in",
-    hint="The formula gives a variance. What does the generator's `scale` argument mean?",
-)
-he_init.mistake(
-    "left out the factor 2",
-    "np.sqrt(2 /",
-    "np.sqrt(1 /",
-    hint="This would suit a linear layer, but a ReLU loses half of the signal.",
-)
-he_init.mistake("took the first axis for the fan-in", "np.prod(shape[:-1])", "shape[0]", hint=KERNEL)
-he_init.alternative(
-    "by scaling standard draws",
-    code="""
-    def he_init(shape, rng):
-        w = rng.standard_normal(shape, dtype=np.float32)
-        return w * (2 * shape[-1] / w.size) ** 0.5
-    """,
-)
 
 
 def features(rng: Rng, N: int, D: int) -> np.ndarray:
@@ -121,12 +34,18 @@ def _(rng: Rng, N: int = 6, D: int = 4) -> Inputs:
     return *layer(rng, N, D), *statistics(rng, D), rng.normal(size=(N, D))
 
 
-@batchnorm_test.case("a large eps")
+@batchnorm_test.case(
+    "a large eps", hint="`eps` is large here, so it matters that you use the argument, and inside the root."
+)
 def _(rng: Rng) -> Inputs:
     return *layer(rng, 3, 5), *statistics(rng, 5), rng.uniform(0.3, 0.7), rng.normal(size=(3, 5))
 
 
-@batchnorm_test.case("a single example", visible=False)
+@batchnorm_test.case(
+    "a single example",
+    hint="There is one example here. The statistics are given, and the results keep their usual axes.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return *layer(rng, 1, 7), *statistics(rng, 7), rng.normal(size=(1, 7))
 
@@ -174,7 +93,10 @@ def _(rng: Rng) -> Inputs:
     return *layer(rng, 5, 7), rng.uniform(0.3, 0.7), rng.normal(size=(5, 7))
 
 
-@batchnorm.case("a feature that is constant")
+@batchnorm.case(
+    "a feature that is constant",
+    hint="One feature has no variance here, so `eps` alone keeps the divisions finite.",
+)
 def _(rng: Rng) -> Inputs:
     x, gamma, beta = layer(rng, 8, 3)
     x[:, 1] = 2
@@ -301,7 +223,12 @@ def _(rng: Rng) -> Inputs:
     return nonzero(rng, 5, 8), 0.4, rng, False, nonzero(rng, 5, 8)
 
 
-@dropout.case("a rate of 0", probe=draws.dropout_both_ways, returns=["out", "dx"])
+@dropout.case(
+    "a rate of 0",
+    hint="At a rate of 0 every entry is kept as it is, forward and backward.",
+    probe=draws.dropout_both_ways,
+    returns=["out", "dx"],
+)
 def _(rng: Rng) -> Inputs:
     return nonzero(rng, 7, 4), 0.0, rng, True, nonzero(rng, 7, 4)
 

@@ -1,4 +1,4 @@
-"""training.ipynb: the four optimizers."""
+"""training.ipynb: the optimizers."""
 
 import numpy as np
 
@@ -24,17 +24,28 @@ def optimizer_exercise(name: str, *bounds: tuple[float, float]) -> Exercise:
     def _(rng: Rng, D: int = 3, K: int = 4) -> Inputs:
         return *arrays(rng, D, K), [0.1] * STEPS, settings(rng)
 
-    @exercise.case("default settings, some gradients zero")
+    @exercise.case(
+        "default settings, some gradients zero",
+        hint="Here the defaults are used, and some gradients are exactly 0. Are the defaults as they came?",
+    )
     def _(rng: Rng) -> Inputs:
         w, dws = arrays(rng, 7)
         dws[:, 2] = dws[3] = 0
         return w, dws, [0.3] * STEPS, []
 
-    @exercise.case("a falling learning rate")
+    @exercise.case(
+        "a falling learning rate",
+        hint="`lr` changes from call to call here. Follow where it stands in the formulas.",
+    )
     def _(rng: Rng) -> Inputs:
         return *arrays(rng, 6), [0.4, 0.4, 0.2, 0.1, 0.05], settings(rng)
 
-    @exercise.case("two arrays in turn", probe=arrays_in_turn, returns=["the first w", "the second w"])
+    @exercise.case(
+        "two arrays in turn",
+        hint="Two arrays are updated in turn here, so all that is remembered must be in `state`.",
+        probe=arrays_in_turn,
+        returns=["the first w", "the second w"],
+    )
     def _(rng: Rng) -> Inputs:
         return list(rng.normal(size=(2, 5))), rng.normal(size=(12, 2, 5)), 0.2, settings(rng)
 
@@ -84,7 +95,7 @@ nesterov.mistake(
     "took a plain momentum step",
     "w + mu * v - lr * dw",
     "w + v",
-    hint="This is ordinary momentum. In the weights' line, it is the new velocity that `mu` multiplies.",
+    hint="This is ordinary momentum, which gives the next position. You return the next look-ahead point.",
 )
 nesterov.mistake(
     "left the gradient out of the step",
@@ -181,4 +192,36 @@ adam.alternative(
         w -= lr / c1 * state["first"] / (np.sqrt(state["second"] / c2) + eps)
         return w, state
     """,
+)
+
+adamw = optimizer_exercise("adamw", (0.3, 0.5), (0.55, 0.7), (0.75, 0.85), (0.1, 0.4))
+SHRUNK = "(1 - lr * decay) * w, dw"
+adamw.mistake(
+    "added the decay to the gradient",
+    SHRUNK,
+    "w, dw + decay * w",
+    hint="This is Adam with an L2 penalty. The moving averages must not see the decay.",
+)
+adamw.mistake(
+    "left the learning rate out of the decay",
+    "lr * decay",
+    "decay",
+    hint="The weights shrink too fast. The fraction that they lose depends on the learning rate too.",
+)
+adamw.mistake(
+    "shrank the weights after Adam's step",
+    f"return adam({SHRUNK}, state, lr, beta1, beta2, eps)",
+    "w, state = adam(w, dw, state, lr, beta1, beta2, eps)\n    return (1 - lr * decay) * w, state",
+    hint="Adam's step is being shrunk with the weights. Does your `adam` change `w` in place?",
+)
+adamw.mistake(
+    "did not pass the settings on",
+    ", beta1, beta2, eps)",
+    ")",
+    hint="`adam` is running with its own defaults, and not with the settings that `adamw` was given.",
+)
+adamw.alternative(
+    "subtracting the decay afterwards",
+    f"return adam({SHRUNK}, state, lr, beta1, beta2, eps)",
+    "new, state = adam(w.copy(), dw, state, lr, beta1, beta2, eps)\n    return new - lr * decay * w, state",
 )

@@ -75,6 +75,59 @@ inverse_time_decay.mistake(
     hint="The divisions pile up from epoch to epoch. The formula starts from the first rate each time.",
 )
 
+warmup_cosine = Exercise("warmup_cosine", probe=rate_by_epoch, returns=["rate_at_t"])
+
+
+@warmup_cosine.case("up and down")
+def _(rng: Rng) -> Inputs:
+    return rng.uniform(0.1, 0.9), 12, [3, 11]
+
+
+@warmup_cosine.case(
+    "no warm-up", hint="`warmup` is 0 here, so there is nothing to divide by, and the rate starts at `peak`."
+)
+def _(rng: Rng) -> Inputs:
+    return rng.uniform(0.1, 0.9), 7, [0, 6]
+
+
+@warmup_cosine.case("past the end", hint="Here `t` goes on beyond `total`, where the rate stays at 0.")
+def _(rng: Rng) -> Inputs:
+    return rng.uniform(2, 3), 20, [int(rng.integers(4, 7)), int(rng.integers(10, 14))]
+
+
+warmup_cosine.mistake(
+    "let the rate rise again after the end",
+    "min((t - warmup) / (total - warmup), 1)",
+    "(t - warmup) / (total - warmup)",
+    hint="After `total` steps the cosine climbs again. The rate should stay at 0.",
+)
+warmup_cosine.mistake(
+    "spread the decay over all the steps",
+    "(total - warmup)",
+    "total",
+    hint="The rate has not reached 0 at `total`. How many steps are left for the decay?",
+)
+warmup_cosine.mistake(
+    "started the cosine at step 0",
+    "(t - warmup) / (total - warmup)",
+    "t / total",
+    hint="The rate drops at the end of the warm-up. The cosine should be at its top there.",
+)
+warmup_cosine.mistake(
+    "used a quarter of a wave",
+    "(1 + np.cos(np.pi * share)) / 2",
+    "np.cos(np.pi / 2 * share)",
+    hint="This cosine stops halfway down, where it is steepest. Ours goes on to its bottom, and lands flat.",
+)
+warmup_cosine.alternative(
+    "as a product of two ramps",
+    code="""
+    def warmup_cosine(peak, t, warmup, total):
+        rise = min(1, t / warmup) if warmup else 1
+        return peak * rise * np.cos(np.interp(t, [warmup, total], [0, np.pi / 2])) ** 2
+    """,
+)
+
 
 def curve(rng: Rng, pattern: str) -> list[float]:
     """Losses from letters: b is a new best, e equals the best, w is worse, r recovers without a new best."""
@@ -100,7 +153,9 @@ def _(rng: Rng) -> Inputs:
     return rng.uniform(0.1, 0.9), curve(rng, "bbwrrrwrrrb"), 0.6, 3
 
 
-@plateau_decay.case("a loss equal to the best")
+@plateau_decay.case(
+    "a loss equal to the best", hint="One loss only equals the best here, which is no improvement."
+)
 def _(rng: Rng) -> Inputs:
     return rng.uniform(0.1, 0.9), curve(rng, "bbeebweb"), 0.4, 2
 
@@ -160,7 +215,9 @@ def _(rng: Rng) -> Inputs:
     return curve(rng, "bbwbbwrrrw"), 3
 
 
-@early_stopping.case("a loss equal to the best")
+@early_stopping.case(
+    "a loss equal to the best", hint="Two losses tie for the lowest here, and the first of them is the best."
+)
 def _(rng: Rng) -> Inputs:
     return curve(rng, "bbwe"), 2
 
@@ -206,7 +263,11 @@ def _(rng: Rng, D: int = 4, K: int = 6) -> Inputs:
     return before, before + 0.1 * rng.normal(size=(D, K))
 
 
-@update_ratio.case("four axes, and some zero weights", visible=False)
+@update_ratio.case(
+    "four axes, and some zero weights",
+    hint="This array has four axes and some zeros. Each norm is taken over all its entries.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     before, after = rng.normal(size=(2, 3, 2, 4, 5))
     before[0] = 0

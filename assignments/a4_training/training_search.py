@@ -52,12 +52,17 @@ def _(rng: Rng) -> Inputs:
     return {"lr": (1e-6, 1.0), "reg": (1e-8, 0.01)}, 70, "distinct", rng
 
 
-@random_search.case("some runs diverge")
+@random_search.case(
+    "some runs diverge",
+    hint="Some losses are NaN or infinite here. Those trials are left out, and not repeated.",
+)
 def _(rng: Rng) -> Inputs:
     return {"lr": (1e-5, 10.0)}, 64, "not finite", rng
 
 
-@random_search.case("equal losses")
+@random_search.case(
+    "equal losses", hint="Some losses are equal here. Every such trial is kept, and dicts cannot be compared."
+)
 def _(rng: Rng) -> Inputs:
     return {"lr": (1e-7, 0.1), "eps": (1e-9, 1e-3)}, 66, "tied", rng
 

@@ -13,7 +13,10 @@ def _(rng: Rng, T: int = 7, V: int = 4) -> Inputs:
     return rng.integers(V, size=T), V
 
 
-@one_hot.case("the largest ids do not occur")
+@one_hot.case(
+    "the largest ids do not occur",
+    hint="The largest ids are missing here, and the result still has V columns.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.permutation(11)[:3], 13
 
@@ -46,7 +49,7 @@ def _(rng: Rng) -> Inputs:
     return [[0, *rng.integers(5, size=length).tolist()] for length in (8, 2, 5)], 7
 
 
-@bag_of_words.case("an empty document")
+@bag_of_words.case("an empty document", hint="One document is empty here, and gets a row of zeros.")
 def _(rng: Rng) -> Inputs:
     return [rng.integers(4, size=6).tolist(), [], [3]], 4
 
@@ -94,7 +97,9 @@ def _(rng: Rng, N: int = 9, V: int = 6) -> Inputs:
     return (some_counts(rng, N, V),)
 
 
-@inverse_document_frequency.case("a token in no document")
+@inverse_document_frequency.case(
+    "a token in no document", hint="One token is in no document here, and gets an idf of 0."
+)
 def _(rng: Rng) -> Inputs:
     return (some_counts(rng, 5, 8) * (np.arange(8) != rng.integers(1, 8)),)
 
@@ -148,7 +153,7 @@ def _(rng: Rng, N: int = 4, V: int = 7) -> Inputs:
     return some_counts(rng, N, V), rng.uniform(0.5, 4, V)
 
 
-@tfidf.case("rows that come to zero")
+@tfidf.case("rows that come to zero", hint="Some weighted rows are all zeros here, and must stay so.")
 def _(rng: Rng) -> Inputs:
     counts = np.vstack([some_counts(rng, 3, 6), np.zeros(6), 2 * np.eye(6)[0]])
     return counts, np.append(0, rng.uniform(0.5, 4, 5))
@@ -267,7 +272,11 @@ def _(rng: Rng) -> Inputs:
     return ["Dull films, DULL jokes, no story"], *model(rng)
 
 
-@positive_probability.case("no known word, and no word at all", visible=False)
+@positive_probability.case(
+    "no known word, and no word at all",
+    hint="A sentence can have no known token, or none at all, and still gets a probability.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return ["Quite unheard of", "..."], *model(rng)
 

@@ -155,6 +155,7 @@ def _(rng: Rng) -> Inputs:
 
 @build_bilstm.case(
     "padded sentences",
+    hint="These sentences end in padding, which must not change the output.",
     probe=with_more_padding,
     returns=["the class probabilities", "the class probabilities with more padding"],
 )

@@ -14,7 +14,11 @@ def _(rng: Rng, N: int = 4, T: int = 6) -> Inputs:
     return rng.permutation(T + 12), rng.integers(1, 10, size=N), T
 
 
-@text_windows.case("the first and the last window", visible=False)
+@text_windows.case(
+    "the first and the last window",
+    hint="One window here starts at the first id, and one's targets end at the last.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return rng.permutation(20), np.array([16, 0]), 3
 
@@ -107,7 +111,11 @@ def _(rng: Rng, B: int = 5) -> Inputs:
     return rng.uniform(1, 3, B), 10 + 40 * rng.permutation(B)
 
 
-@perplexity.case("thousands of tokens", visible=False)
+@perplexity.case(
+    "thousands of tokens",
+    hint="With this many tokens, the exponential of the total loss overflows. It is taken of the mean.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     return rng.uniform(2, 6, 3), rng.integers(1000, 9000, 3)
 
@@ -156,7 +164,10 @@ def _(rng: Rng) -> Known:
     return scores_for(rng, 3.5)
 
 
-@sample.case("a tiny temperature")
+@sample.case(
+    "a tiny temperature",
+    hint="The temperature is tiny here, so the divided logits overflow a plain `np.exp`.",
+)
 def _(rng: Rng) -> Known:
     scores = 5 + 0.1 * rng.permutation(13)
     return Known((scores, 0.001, rng), 1.0 * (scores == scores.max()))

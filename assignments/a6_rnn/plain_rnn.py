@@ -12,7 +12,10 @@ def _(rng: Rng, N: int = 3, T: int = 7, V: int = 5, D: int = 4) -> Inputs:
     return rng.integers(V, size=(N, T)), rng.normal(size=(V, D)), rng.normal(size=(N, T, D))
 
 
-@embedding.case("tokens that do not occur")
+@embedding.case(
+    "tokens that do not occur",
+    hint="Some tokens are missing from this batch, and each still has a row in `dW`.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.permutation(10)[:6].reshape(2, 3), rng.normal(size=(13, 5)), rng.normal(size=(2, 3, 5))
 
@@ -63,7 +66,10 @@ def _(rng: Rng, N: int = 3, D: int = 5, H: int = 4) -> Inputs:
     return step(rng, N, D, H)
 
 
-@rnn_step.case("one sequence with inputs in the thousands")
+@rnn_step.case(
+    "one sequence with inputs in the thousands",
+    hint="Some entries of `a` are in the thousands here, where `np.exp` overflows.",
+)
 def _(rng: Rng) -> Inputs:
     x, *others = step(rng, 3, 4, 6)
     x[0] *= 5000
@@ -139,7 +145,7 @@ def _(rng: Rng, N: int = 2, D: int = 3, H: int = 4) -> Inputs:
     return sequence(rng, N, 5, D, H)
 
 
-@rnn.case("a single step")
+@rnn.case("a single step", hint="T is 1 here, and the output and `dx` keep their time axis.")
 def _(rng: Rng) -> Inputs:
     return sequence(rng, 3, 1, 4, 2)
 
@@ -225,13 +231,20 @@ def _(rng: Rng) -> Inputs:
     return rng.normal(size=(2, 4, 13)), rng.integers(13, size=(2, 4)), np.ones((2, 4), dtype=bool)
 
 
-@sequence_loss.case("scores in the thousands")
+@sequence_loss.case(
+    "scores in the thousands",
+    hint="These logits overflow `np.exp`, and each position has a level of its own.",
+)
 def _(rng: Rng) -> Inputs:
     scores, y, mask = padded(rng, 3, 5, 4)
     return 1000 * scores + 2000 * rng.normal(size=(3, 5, 1)), y, mask
 
 
-@sequence_loss.case("gaps in the mask, and a row with no real position", visible=False)
+@sequence_loss.case(
+    "gaps in the mask, and a row with no real position",
+    hint="The real positions do not all come first here, and one row has none.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     mask = rng.permuted(np.arange(7) < np.array([[4], [0], [2], [5]]), axis=1)
     return rng.normal(size=(4, 7, 3)), rng.integers(3, size=(4, 7)), mask
@@ -285,12 +298,14 @@ def _(rng: Rng) -> Inputs:
     return gradients(rng, rng.uniform(20, 40)), 2.5
 
 
-@clip_by_norm.case("below the limit")
+@clip_by_norm.case(
+    "below the limit", hint="This gradient is short enough already, and should keep its values."
+)
 def _(rng: Rng) -> Inputs:
     return gradients(rng, rng.uniform(2.5, 4)), 5.0
 
 
-@clip_by_norm.case("all zeros")
+@clip_by_norm.case("all zeros", hint="The norm is 0 here, so it cannot be divided by.")
 def _(rng: Rng) -> Inputs:
     return gradients(rng, 0), 1.0
 

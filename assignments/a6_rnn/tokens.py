@@ -25,7 +25,10 @@ def _(rng: Rng) -> Inputs:
     return (fill(rng, "naïve{} Émile{} señor cafe\u0301s"),)
 
 
-@standardize.case("both kinds of apostrophe")
+@standardize.case(
+    "both kinds of apostrophe",
+    hint="Both the straight and the curly apostrophe are deleted, with no space in their place.",
+)
 def _(rng: Rng) -> Inputs:
     return (fill(rng, "{}'s {} isn’t"),)
 
@@ -35,7 +38,9 @@ def _(rng: Rng) -> Inputs:
     return (fill(rng, "  {}\t{} \n “{}”—{}_{} ... "),)
 
 
-@standardize.case("letters outside ASCII", visible=False)
+@standardize.case(
+    "letters outside ASCII", hint="A letter outside ASCII stays if `str.isalnum` accepts it.", visible=False
+)
 def _(rng: Rng) -> Inputs:
     return (fill(rng, "Søren {} straße кино"),)
 
@@ -95,22 +100,34 @@ def _(rng: Rng) -> Inputs:
     return (word(rng) + "edly",)
 
 
-@stem.case("exactly three characters before the suffix")
+@stem.case(
+    "exactly three characters before the suffix",
+    hint="Exactly three characters before the suffix are enough for a rule to fit.",
+)
 def _(rng: Rng) -> Inputs:
     return (word(rng, 3) + "ing",)
 
 
-@stem.case("too short for one rule, but not for a later one")
+@stem.case(
+    "too short for one rule, but not for a later one",
+    hint="The first matching rule does not fit this word, so the later ones still get their turn.",
+)
 def _(rng: Rng) -> Inputs:
     return (word(rng, 2) + "ies",)
 
 
-@stem.case("the suffix occurs earlier in the word too")
+@stem.case(
+    "the suffix occurs earlier in the word too",
+    hint="The suffix also occurs inside this word. Only the one at the end goes.",
+)
 def _(rng: Rng) -> Inputs:
     return (word(rng, 2) + "ed" + word(rng, 2) + "ed",)
 
 
-@stem.case("the stem ends in a letter of the suffix")
+@stem.case(
+    "the stem ends in a letter of the suffix",
+    hint="Only the suffix itself goes. `rstrip` would go on removing any of its letters.",
+)
 def _(rng: Rng) -> Inputs:
     return (word(rng) + "ning",)
 
@@ -179,7 +196,9 @@ def _(rng: Rng) -> Inputs:
     return fill(rng, "É {}s, {}!"), "character"
 
 
-@tokenize.case("no words at all")
+@tokenize.case(
+    "no words at all", hint="This sentence has no letter or digit, so its list of tokens is empty."
+)
 def _(rng: Rng) -> Inputs:
     return " . " * int(rng.integers(1, 5)), "word"
 
@@ -209,7 +228,7 @@ def _(rng: Rng) -> Inputs:
     return [word(rng), word(rng)] * 2 + [word(rng)], 2
 
 
-@ngrams.case("fewer tokens than n")
+@ngrams.case("fewer tokens than n", hint="There are fewer than `n` tokens here, and so no runs.")
 def _(rng: Rng) -> Inputs:
     return [word(rng), word(rng)], 4
 

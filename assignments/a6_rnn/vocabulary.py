@@ -17,13 +17,17 @@ def _(rng: Rng) -> Inputs:
     return [[a, b, c], [a, b], [e, a, b], [c, d + e, a], [b, d + e, a], [e]], [1, 2, 1, 3, 4, 20]
 
 
-@commonest_pair.case("a tie")
+@commonest_pair.case("a tie", hint="Two pairs tie here, and the one that sorts first wins.")
 def _(rng: Rng) -> Inputs:
     a, b, c, d = symbols(rng, 4)
     return [[b, d], [d, a], [b, c], [c, a], [a, b]], [3, 3, 3, 3, 2]
 
 
-@commonest_pair.case("a pair twice in one word", visible=False)
+@commonest_pair.case(
+    "a pair twice in one word",
+    hint="A pair stands twice in one word here, and counts at each position.",
+    visible=False,
+)
 def _(rng: Rng) -> Inputs:
     a, b, c, d = symbols(rng, 4)
     return [[a, b], [d, d, d, c]], [7, 4]
@@ -62,13 +66,18 @@ def _(rng: Rng) -> Inputs:
     return [a, b, c, a, c, b, a, b], (a, b)
 
 
-@merge_pair.case("overlapping occurrences")
+@merge_pair.case(
+    "overlapping occurrences",
+    hint="The occurrences overlap here. Go from the left, and use each symbol once.",
+)
 def _(rng: Rng) -> Inputs:
     a, b = symbols(rng, 2)
     return [b, a, a, a, a, a], (a, a)
 
 
-@merge_pair.case("longer symbols")
+@merge_pair.case(
+    "longer symbols", hint="These symbols have several characters, and only whole symbols match."
+)
 def _(rng: Rng) -> Inputs:
     a, b, c, d = symbols(rng, 4)
     return [d + a + b, c, a + b, c, a, b + c, a + b], (a + b, c)
@@ -123,7 +132,9 @@ def _(rng: Rng) -> Inputs:
     return [[b, d, d, d, d, d], [e, b, a], [b, e, c, b], [e, a]], 4
 
 
-@build_vocabulary.case("equal counts")
+@build_vocabulary.case(
+    "equal counts", hint="Some counts are equal here, and those tokens go in alphabetical order."
+)
 def _(rng: Rng) -> Inputs:
     a, b, c, d, e = symbols(rng, 5)
     return [[d, b, e], [c, e, a]], 5

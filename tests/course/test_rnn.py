@@ -3,6 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
+from chainrule.probes.latch import is_latch
 from chainrule.quiet import keras, tf
 from tests.course.support import numeric_gradient, solutions
 
@@ -154,3 +155,18 @@ def test_generating_equals_reading_the_whole_text_again_for_each_token(rnn, rng)
         scores = rnn.char_model_forward(np.array([ids]), params)[0][0, -1]
         ids.append(again.choice(V, p=special.softmax(scores / 2.0)))
     assert written == ids[3:] and len(set(written)) > 2
+
+
+def test_the_latch_property_agrees_with_random_sequences(rnn, rng):
+    verdicts = []
+    for _ in range(40):
+        noise, Wx = rng.uniform(0, 0.9), rng.uniform(2, 40)
+        Wh, b = Wx * rng.uniform(0.3, 1.1), rng.normal()
+        x = np.repeat(rng.choice([-1, 1, -noise, noise], size=(20, 12)), rng.choice([1, 20], size=12), axis=1)
+        x[:, 0] = rng.choice([-1, 1], size=20)
+        latest = np.maximum.accumulate(np.where(np.abs(x) == 1, np.arange(x.shape[1]), 0), axis=1)
+        h = rnn.rnn_forward(x[..., None], np.zeros((20, 1)), np.array([[Wx]]), np.array([[Wh]]), b)[0]
+        works = np.abs(h[..., 0] - np.take_along_axis(x, latest, axis=1)).max() <= 0.1
+        verdicts.append(works)
+        assert (is_latch((Wx, Wh, b), None, noise) is None) == works
+    assert 5 < sum(verdicts) < 35

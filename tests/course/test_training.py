@@ -28,6 +28,7 @@ def rng():
         ("nesterov", [0.7], lambda: keras.optimizers.SGD(momentum=0.7, nesterov=True)),
         ("rmsprop", [0.7, 1e-12], lambda: keras.optimizers.RMSprop(rho=0.7, epsilon=1e-12)),
         ("adam", [0.6, 0.8, 1e-12], lambda: keras.optimizers.Adam(beta_1=0.6, beta_2=0.8, epsilon=1e-12)),
+        ("adamw", [0.4, 0.9, 0.999, 1e-12], lambda: keras.optimizers.AdamW(weight_decay=0.4, epsilon=1e-12)),
     ],
 )
 def test_optimizers_follow_keras_and_keep_float32(nb, rng, name, settings, make):
@@ -60,6 +61,12 @@ def test_fixed_schedules_follow_keras(nb):
             nb.inverse_time_decay(0.4, t, 0.2),
         )
         np.testing.assert_allclose(ours, [step(t), smooth(t), inverse(t)], rtol=1e-5)
+
+
+def test_warmup_cosine_follows_keras(nb):
+    theirs = keras.optimizers.schedules.CosineDecay(0.0, 7, warmup_target=0.4, warmup_steps=3)
+    ours = [nb.warmup_cosine(0.4, t, 3, 10) for t in range(14)]
+    np.testing.assert_allclose(ours, [theirs(t) for t in range(14)], atol=1e-6)
 
 
 @pytest.mark.parametrize("patience", [1, 2, 4])
