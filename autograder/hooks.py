@@ -10,11 +10,11 @@ from typing import Any
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import BaseConverter, NbGraderException
 
-from autograder.authoring.building import build
-from autograder.course import Course
-from autograder.errors import Refusal, explain
-from autograder.feedback.writing import write_feedback
-from autograder.recording.grading import grade
+from autograder.authoring.build import build
+from autograder.feedback.write import write_feedback
+from autograder.grading.grade_class import grade
+from autograder.model.course import Course
+from autograder.model.errors import Refusal, explain
 
 
 class TakeOver(NotebookExporter):

@@ -6,7 +6,7 @@ import platform
 import tempfile
 from pathlib import Path
 
-from autograder.pool import cores
+from autograder.engine.pool import cores
 from benchmarks import grading
 
 GRADING = {

@@ -7,14 +7,14 @@ from pathlib import Path
 import nbformat
 from nbclient import NotebookClient
 
-from autograder import files
-from autograder.authoring.building import build
+from autograder.authoring.build import build
 from autograder.authoring.scaffold import init
-from autograder.authoring.simulating import simulate
+from autograder.authoring.simulate import simulate
 from autograder.authoring.source import SourceNotebook, load_exercises
-from autograder.cells import Json, read_notebook
-from autograder.course import Course
-from autograder.recording.planning import with_answers
+from autograder.grading.make_plan import with_answers
+from autograder.model import files
+from autograder.model.cells import Json, read_notebook
+from autograder.model.course import Course
 from benchmarks.timing import timed
 from chainrule.probes import accuracy_bands
 

@@ -7,16 +7,16 @@ import time
 from pathlib import Path
 
 from autograder.authoring.source import SourceNotebook
-from autograder.authoring.verifying import Trial, run_trial
-from autograder.course import Course
-from autograder.judging import result as stored
-from autograder.judging.task import grade_submission
-from autograder.recording.grading import Grading
-from autograder.recording.ledger import Ledger
-from autograder.recording.marks import read_marks
-from autograder.recording.planning import make_plan
-from autograder.recording.submitted import read_submission
-from autograder.sandbox.client import close_sandboxes
+from autograder.authoring.verify import Trial, run_trial
+from autograder.engine.grade_submission import grade_submission
+from autograder.engine.sandbox.client import close_sandboxes
+from autograder.engine.submitted import read_submission
+from autograder.gradebook.ledger import Ledger
+from autograder.gradebook.marks import read_marks
+from autograder.grading.grade_class import Grading
+from autograder.grading.make_plan import make_plan
+from autograder.model import result as stored
+from autograder.model.course import Course
 from benchmarks.classes import add_saved_plots, challenges, course_class, ordinary_class
 from benchmarks.timing import timed
 

@@ -10,12 +10,13 @@ import random
 import re
 from collections.abc import Iterator
 
-from autograder import names, pool
 from autograder.authoring.source import SourceNotebook
-from autograder.authoring.staging import staged
-from autograder.authoring.verifying import Trial, run_trial, staged_plan
-from autograder.course import Course
-from autograder.judging.plan import Plan
+from autograder.authoring.stage import staged
+from autograder.authoring.verify import Trial, run_trial, staged_plan
+from autograder.engine import pool
+from autograder.model.course import Course
+from autograder.model.plan import Plan
+from chainrule import symbols
 
 SWAPS = {ast.Add: ast.Sub, ast.Sub: ast.Add, ast.Mult: ast.Div, ast.Div: ast.Mult, ast.FloorDiv: ast.Mult}
 COMPARISONS = {
@@ -88,7 +89,7 @@ def main() -> None:
             solution = source.solution
             for name, exercise in stage.suites[source.name].items():
                 own = [
-                    key for key in solution if names.defined(solution[key]) & set(exercise.hidden.functions)
+                    key for key in solution if symbols.defined(solution[key]) & set(exercise.hidden.functions)
                 ]
                 edits = [(key, *mutant) for key in own for mutant in mutants(solution[key])]
                 random.Random(f"{options.draw} {name}").shuffle(edits)

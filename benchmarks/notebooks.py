@@ -12,10 +12,10 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from autograder.authoring.building import save_hidden
-from autograder.authoring.staging import staged
-from autograder.course import Course
-from autograder.repair.inert import ANSI
+from autograder.authoring.build import save_hidden
+from autograder.authoring.stage import staged
+from autograder.engine.repair.sanitize import ANSI
+from autograder.model.course import Course
 
 USAGE = "import resource; print(*resource.getrusage(resource.RUSAGE_SELF)[:2], peak_kb)"
 PEAK = "peak_kb = [line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line][0]"

@@ -15,20 +15,20 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from autograder import files
-from autograder.authoring.building import build
+from autograder.authoring.build import build
 from autograder.authoring.scaffold import init
-from autograder.authoring.simulating import simulate
-from autograder.collecting.collect import collect
-from autograder.course import Course
-from autograder.deadlines.due import set_due
-from autograder.judging import result as stored
-from autograder.recording.grading import grade
-from autograder.recording.ledger import GRADE, Ledger
-from autograder.recording.marks import settle_lateness
-from autograder.reporting.export import export
-from autograder.reporting.filling import fill
-from autograder.reporting.report import report
+from autograder.authoring.simulate import simulate
+from autograder.gradebook.ledger import GRADE, Ledger
+from autograder.gradebook.marks import settle_lateness
+from autograder.grading.grade_class import grade
+from autograder.model import files
+from autograder.model import result as stored
+from autograder.model.course import Course
+from autograder.reports.export import export
+from autograder.reports.lms_export import fill
+from autograder.reports.report import report
+from autograder.term.collect.command import collect
+from autograder.term.deadlines.due import set_due
 
 ASSIGNMENT, SAMPLE, DUE = "a1_knn", 20, datetime(2026, 2, 2, 17)
 Sample = list[tuple[bytes, dict[str, stored.Result]]]

@@ -13,9 +13,9 @@ for library in ("OMP", "OPENBLAS"):
 @pytest.fixture(scope="session")
 def built_course(tmp_path_factory):
     """A course with a1_knn built. Copy it before changing it."""
-    from autograder.authoring.building import build
+    from autograder.authoring.build import build
     from autograder.authoring.scaffold import init
-    from autograder.course import Course
+    from autograder.model.course import Course
     from tests.support import write
 
     folder = tmp_path_factory.mktemp("built") / "course"

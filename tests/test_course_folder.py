@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from autograder.authoring.source import load_exercises
-from autograder.course import Course
+from autograder.model.course import Course
 from tests.ordinary import FULL, filled, hand_in, make_course
 from tests.support import auto_scores, run, write
 

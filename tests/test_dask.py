@@ -9,12 +9,12 @@ import sys
 
 import pytest
 
-from autograder.authoring.simulating import simulate
-from autograder.course import Course
-from autograder.errors import Refusal
-from autograder.judging import result as stored
-from autograder.recording import remote
-from autograder.recording.grading import grade
+from autograder.authoring.simulate import simulate
+from autograder.grading import dask as remote
+from autograder.grading.grade_class import grade
+from autograder.model import result as stored
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from tests.support import ENVIRONMENT, auto_scores, run, wait_until
 from tests.test_confinement import OLD_KERNEL
 

@@ -12,13 +12,14 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from autograder.course import Course
-from autograder.judging.task import Submission, grade_submission
-from autograder.recording.planning import make_plan
-from autograder.repair import inert, reading
-from autograder.repair.rebuilding import rebuild
-from autograder.sandbox.client import close_sandboxes
-from autograder.sandbox.session import Run
+from autograder.engine.grade_submission import Submission, grade_submission
+from autograder.engine.repair import read_notebook as reading
+from autograder.engine.repair import sanitize
+from autograder.engine.repair.rebuild import rebuild
+from autograder.engine.sandbox.client import close_sandboxes
+from autograder.engine.sandbox.session import Run
+from autograder.grading.make_plan import make_plan
+from autograder.model.course import Course
 from chainrule import codec
 from chainrule.cases import Outcome
 from chainrule.judge import judge
@@ -142,7 +143,7 @@ def test_no_markdown_makes_an_active_element_in_the_formgrader(parts):
     from bs4 import BeautifulSoup
     from nbconvert.filters import markdown2html
 
-    for tag in BeautifulSoup(markdown2html(inert.markdown("".join(parts))), "html.parser").find_all():
+    for tag in BeautifulSoup(markdown2html(sanitize.markdown("".join(parts))), "html.parser").find_all():
         assert tag.name in {"p", "b", "a", "pre", "code", "div", "span", "blockquote", "dl", "dt", "dd"}
         assert tag.attrs.keys() <= {"class", "href"} and not tag.get("href", "").startswith("javascript")
 

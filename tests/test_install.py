@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder import files
+from autograder.model import files
 from tests.installed import install
 from tests.support import ROOT, auto_scores, run
 

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from nbgrader.apps import NbGraderAPI
 
-from autograder.authoring.simulating import simulate
-from autograder.course import Course
+from autograder.authoring.simulate import simulate
+from autograder.model.course import Course
 from tests.support import auto_scores, by_id, page, read, result, run, solved, write
 
 STOCK = "--Autograde.exporter_class=nbconvert.exporters.NotebookExporter"

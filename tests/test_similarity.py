@@ -9,8 +9,8 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.course import Course
-from autograder.errors import Refusal
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from autograder.similarity import page
 from autograder.similarity.comparing import SOLUTIONS, compare
 from autograder.similarity.features import CodeReader

@@ -9,13 +9,13 @@ import subprocess
 import psutil
 import pytest
 
-from autograder import files
-from autograder.authoring.building import build
-from autograder.course import Course
-from autograder.errors import Refusal
-from autograder.judging import result as stored
-from autograder.recording.grading import grade
-from autograder.recording.ledger import Ledger
+from autograder.authoring.build import build
+from autograder.gradebook.ledger import Ledger
+from autograder.grading.grade_class import grade
+from autograder.model import files
+from autograder.model import result as stored
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from tests import ordinary
 from tests.ordinary import FULL, filled, hand_in, make_course
 from tests.support import (
@@ -224,7 +224,7 @@ def test_a_fault_of_the_grader_is_no_grade(ps, monkeypatch):
     expected = a_class(ps, 2)
     regrade(ps, students=["s0"])
     with monkeypatch.context() as patch:
-        patch.setattr("autograder.judging.asserts.mark", lambda *_: 1 / 0)
+        patch.setattr("autograder.engine.scoring.asserts.mark", lambda *_: 1 / 0)
         summary = regrade(ps)
     assert summary.faults == 1 and "s1, sums: the grader failed: ZeroDivisionError" in summary.doubts[0]
     assert set(auto_scores(ps, "ps")["s1"].values()) == {None}

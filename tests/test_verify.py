@@ -3,9 +3,9 @@
 import pytest
 
 from autograder.authoring.provided import provided_source
-from autograder.authoring.verifying import verify
-from autograder.course import Course
-from autograder.errors import Refusal
+from autograder.authoring.verify import verify
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from tests.ordinary import answer
 from tests.support import by_id, cell, notebook, read, run, write
 

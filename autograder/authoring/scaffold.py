@@ -3,9 +3,9 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from autograder import files
-from autograder.errors import Refusal
-from autograder.judging.plan import CHECKS
+from autograder.model import files
+from autograder.model.errors import Refusal
+from autograder.model.plan import CHECKS
 
 GITIGNORE = """\
 # The secret seed, students' work and grades. Back them up, but keep them out of git.

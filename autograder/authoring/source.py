@@ -8,10 +8,10 @@ import sys
 import traceback
 from pathlib import Path
 
-from autograder import names
-from autograder.cells import Cell, read_notebook
-from autograder.errors import Refusal
 from autograder.exercise import Exercise, Variant
+from autograder.model.cells import Cell, read_notebook
+from autograder.model.errors import Refusal
+from chainrule import symbols
 
 
 class SourceNotebook:
@@ -24,19 +24,19 @@ class SourceNotebook:
         ]
         self.solution = {c.grade_id: without_markers(c.source) for c in self.cells if c.role == "answer"}
         self.tests = {cell.exercise: cell for cell in self.cells if cell.exercise}
-        self.statements = [each for cell in self.code for each in names.statements(cell.source)]
+        self.statements = [each for cell in self.code for each in symbols.statements(cell.source)]
 
     @property
     def uses_keras(self) -> bool:
-        modules = names.imported(cell.source for cell in self.code)
+        modules = symbols.imported(cell.source for cell in self.code)
         return any({"keras", "tensorflow", "tf"} & set(module.split(".")) for module in modules)
 
     def answer_cells(self, exercise: Exercise) -> list[Cell]:
         answers = [cell for cell in self.code if cell.role == "answer"]
         for function in exercise.functions:
-            if not any(function in names.defined(cell.source) for cell in answers):
+            if not any(function in symbols.defined(cell.source) for cell in answers):
                 raise Refusal(f"{self.path}: no answer cell defines {function}, which {exercise.name} tests.")
-        return [cell for cell in answers if names.defined(cell.source) & set(exercise.functions)]
+        return [cell for cell in answers if symbols.defined(cell.source) & set(exercise.functions)]
 
     def arguments(self, function: str) -> list[str]:
         node = ast.parse(next(each.text for each in self.statements if function in each.binds)).body[0]
@@ -51,15 +51,15 @@ class SourceNotebook:
             if (count := sum(source.count(old) for source in sources.values())) != 1:
                 raise Refusal(f"{where}: {old!r} occurs {count} times in the solution. It must occur once.")
             sources = {key: source.replace(old, new) for key, source in sources.items()}
-        for new_part in names.statements(variant.code):
+        for new_part in symbols.statements(variant.code):
             for key, source in sources.items():
-                if old_parts := [each for each in names.statements(source) if each.binds & new_part.binds]:
+                if old_parts := [each for each in symbols.statements(source) if each.binds & new_part.binds]:
                     sources[key] = source.replace(old_parts[0].text, new_part.text)
                     break
             else:
                 key = next(iter(sources))
                 sources[key] = f"{new_part.text}\n\n\n{sources[key]}"
-        if sources == original or not all(map(names.statements, sources.values())):
+        if sources == original or not all(map(symbols.statements, sources.values())):
             raise Refusal(f"{where} changes nothing, or is not valid Python.")
         return {key: without_markers(source) for key, source in sources.items()}
 

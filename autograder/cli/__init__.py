@@ -6,7 +6,7 @@ import sys
 import typer
 
 from autograder.cli import authoring, grading, handout, similarity, term
-from autograder.errors import explain
+from autograder.model.errors import explain
 
 app = typer.Typer(
     help="A deep-learning course and its autograder. All but demo and init run in a course folder.",

@@ -13,7 +13,7 @@ app = typer.Typer()
 @app.command()
 def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]")] = Path("demo"), jobs: Jobs = 0) -> None:
     """Make a course, simulate a class on a1_knn, grade it and write its feedback."""
-    from autograder.demo import demo
+    from autograder.cli.demo import demo
 
     demo(folder, jobs)
 
@@ -32,7 +32,7 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 @app.command()
 def build(assignment: Assignments = "", jobs: Jobs = 0) -> None:
     """Make release/ from source/, and enter the assignment in the gradebook."""
-    from autograder.authoring.building import build
+    from autograder.authoring.build import build
 
     course = open_course()
     for name in chosen(course, assignment):
@@ -49,7 +49,7 @@ def verify(
     jobs: Jobs = 0,
 ) -> None:
     """Prove the tests: solutions pass, blanks get 0, each mistake is caught and named, nothing leaks."""
-    from autograder.authoring.verifying import verify
+    from autograder.authoring.verify import verify
 
     course, failed = open_course(), False
     for name in chosen(course, assignment):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from autograder.course import Course
+    from autograder.model.course import Course
 
 Assignment = Annotated[str, typer.Argument(help="Such as a1_knn.")]
 Assignments = Annotated[
@@ -17,7 +17,7 @@ Jobs = Annotated[
 
 
 def open_course() -> "Course":
-    from autograder.course import Course
+    from autograder.model.course import Course
 
     return Course.open()
 

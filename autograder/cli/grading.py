@@ -23,7 +23,7 @@ def grade(
     ] = False,
 ) -> None:
     """Grade the submissions that are new or changed."""
-    from autograder.recording.grading import grade
+    from autograder.grading.grade_class import grade
 
     course = open_course()
     course.settings.unconfined |= unconfined

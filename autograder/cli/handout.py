@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from autograder.cli.common import Assignment, Assignments, Jobs, chosen, open_course
-from autograder.errors import Refusal
+from autograder.model.errors import Refusal
 
 app = typer.Typer()
 
@@ -51,7 +51,7 @@ def gradescope(
     jobs: Jobs = 0,
 ) -> None:
     """Make a Gradescope autograder zip, under gradescope/."""
-    from autograder.gradescope.packing import pack
+    from autograder.gradescope.pack import pack
 
     course = open_course()
     print(*pack(course, course.assignment(assignment), visibility.value, jobs), sep="\n")

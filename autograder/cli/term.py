@@ -18,7 +18,7 @@ def due(
     ] = "",
 ) -> None:
     """Set the due date, or show it with the extensions."""
-    from autograder.deadlines.commands import due
+    from autograder.term.deadlines.commands import due
 
     course = open_course()
     print(*due(course, course.assignment(assignment), when), sep="\n")
@@ -31,7 +31,7 @@ def extend(
     until: Annotated[str, typer.Argument(help="A date, or a length such as 3d or 12h. 0 takes it back.")],
 ) -> None:
     """Give a student an extension, before or after they hand in."""
-    from autograder.deadlines.commands import extension
+    from autograder.term.deadlines.commands import extension
 
     course = open_course()
     print(extension(course, course.assignment(assignment), student, until))
@@ -50,7 +50,7 @@ def collect(
     force: Annotated[bool, typer.Option("--force", help="Replace even a later submission.")] = False,
 ) -> None:
     """Bring the latest submissions into submitted/."""
-    from autograder.collecting.collect import collect
+    from autograder.term.collect.command import collect
 
     course = open_course()
     summary = collect(course, course.assignment(assignment), download, roster, force)
@@ -70,11 +70,11 @@ def feedback(
     """Write a page for each graded notebook, under feedback/."""
     course = open_course()
     if release:
-        from autograder.feedback.releasing import release_feedback
+        from autograder.feedback.release import release_feedback
 
         print(*release_feedback(course, course.assignment(assignment), jobs=jobs).lines(), sep="\n")
     else:
-        from autograder.feedback.writing import write_feedback
+        from autograder.feedback.write import write_feedback
 
         print(*write_feedback(course, course.assignment(assignment), jobs=jobs).lines(), sep="\n")
 
@@ -82,7 +82,7 @@ def feedback(
 @app.command()
 def report(assignment: Assignment) -> None:
     """Write one page about the class, under reports/."""
-    from autograder.reporting.report import report
+    from autograder.reports.report import report
 
     course = open_course()
     print("Open", report(course, course.assignment(assignment)).as_uri())
@@ -105,9 +105,9 @@ def export(
     ] = None,
 ) -> None:
     """Write the grades as CSV, or fill them into the LMS's own file."""
-    from autograder.errors import Refusal
-    from autograder.reporting.export import export
-    from autograder.reporting.filling import fill
+    from autograder.model.errors import Refusal
+    from autograder.reports.export import export
+    from autograder.reports.lms_export import fill
 
     if not into and (column or out_of or scale is not None):
         raise Refusal("--column, --scale and --out-of are for --into. Name the file to fill.")

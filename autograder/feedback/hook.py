@@ -4,14 +4,14 @@ import fnmatch
 
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 
-from autograder.errors import explain
+from autograder.model.errors import explain
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):
     def copy_files(self) -> None:
         # Imported here, since every nbgrader command loads this class.
-        from autograder.course import Course
-        from autograder.feedback.releasing import release_feedback
+        from autograder.feedback.release import release_feedback
+        from autograder.model.course import Course
 
         course, wanted = Course(self.config, self.coursedir), self.coursedir.student_id or "*"
         try:

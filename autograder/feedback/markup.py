@@ -19,9 +19,9 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers import PythonLexer
 
-from autograder.cells import Json
-from autograder.files import walk
-from autograder.repair.reading import text_of
+from autograder.engine.repair.read_notebook import text_of
+from autograder.model.cells import Json
+from autograder.model.files import walk
 
 MATHML = """math mrow mi mn mo ms mtext mspace msup msub msubsup mfrac msqrt mroot mover munder munderover
     mtable mtr mtd mstyle mpadded mphantom menclose""".split()  # noqa: SIM905

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import jinja2
 
-from autograder.cells import Json
 from autograder.feedback import markup
-from autograder.judging.result import Result
+from autograder.model.cells import Json
+from autograder.model.result import Result
 
 if TYPE_CHECKING:
-    from autograder.recording.marks import StudentMarks
+    from autograder.gradebook.marks import StudentMarks
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("autograder", "templates"),

@@ -5,7 +5,7 @@ import hashlib
 import io
 import zipfile
 
-from autograder.files import Files
+from autograder.model.files import Files
 
 
 def zipped(contents: Files) -> bytes:

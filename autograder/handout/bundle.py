@@ -4,12 +4,12 @@ from pathlib import Path
 
 import jinja2
 
-from autograder import files
 from autograder.authoring.source import SourceNotebook
-from autograder.course import Course
 from autograder.handout.archive import zipped
 from autograder.handout.gate import clear_release
 from autograder.handout.kit import kit_wheel
+from autograder.model import files
+from autograder.model.course import Course
 
 FOLDER = "bundles"
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import nbformat
 from nbgrader.utils import compute_checksum
 
-from autograder import names
 from autograder.authoring.provided import provided_source, provided_statements
-from autograder.cells import read_notebook
-from autograder.course import Course
-from autograder.deadlines import open_until
-from autograder.deadlines.dates import show_time
-from autograder.errors import Refusal
+from autograder.model.cells import read_notebook
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
+from autograder.term.deadlines import open_until
+from autograder.term.deadlines.dates import show_time
+from chainrule import symbols
 
 
 def answers_held(course: Course, assignment: str) -> list[str]:
@@ -27,7 +27,7 @@ def answers_held(course: Course, assignment: str) -> list[str]:
 
 def _asked(course: Course, assignment: str) -> set[str]:
     cells = [cell for path in course.notebooks(assignment) for cell in read_notebook(path)[0]]
-    return {name for cell in cells if cell.role == "answer" for name in names.defined(cell.source)}
+    return {name for cell in cells if cell.role == "answer" for name in symbols.defined(cell.source)}
 
 
 def _worked_in(path: Path) -> bool:

@@ -2,14 +2,14 @@
 
 from nbgrader.exchange.default import ExchangeReleaseAssignment
 
-from autograder.errors import explain
+from autograder.model.errors import explain
 
 
 class ReleaseAssignment(ExchangeReleaseAssignment):
     def init_src(self) -> None:
         # Imported here, since every nbgrader command loads this class.
-        from autograder.course import Course
         from autograder.handout.gate import clear_release
+        from autograder.model.course import Course
 
         super().init_src()
         course = Course(self.config, self.coursedir)

@@ -3,8 +3,8 @@
 import functools
 from importlib import metadata
 
-from autograder import files
 from autograder.handout.archive import wheel
+from autograder.model import files
 from chainrule.data.storage import EMBEDDED
 
 REQUIRES = ("jaxtyping", "matplotlib", "ml-dtypes", "numpy>=2", "pooch", "regex", "safetensors", "tqdm")

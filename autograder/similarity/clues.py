@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autograder.repair.inert import ANSI
-from autograder.repair.reading import part, text_of
-from autograder.repair.rebuilding import Piece
+from autograder.engine.repair.read_notebook import part, text_of
+from autograder.engine.repair.rebuild import Piece
+from autograder.engine.repair.sanitize import ANSI
 from autograder.similarity.dataflow import LIBRARY
 from autograder.similarity.features import LONGEST_ANSWER
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from autograder import pool
-from autograder.course import Course
-from autograder.errors import Refusal
+from autograder.engine import pool
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from autograder.similarity.clues import Clue
 from autograder.similarity.ranking import Held, Pair, Rarity, rank
 from autograder.similarity.work import Reader, Source

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder import files
 from autograder.feedback.page import TEMPLATES
-from autograder.reporting.export import as_text
+from autograder.model import files
+from autograder.reports.export import as_text
 from autograder.similarity.clues import KINDS, Clue
 from autograder.similarity.comparing import SOLUTIONS, Comparison
 from autograder.similarity.features import Answer

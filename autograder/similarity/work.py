@@ -6,17 +6,17 @@ from pathlib import Path
 
 import numpy as np
 
-from autograder import names
-from autograder.cells import Cell, read_notebook
-from autograder.course import Course
-from autograder.judging.plan import NotebookPlan
-from autograder.recording.submitted import read_folder
-from autograder.repair.finding import find
-from autograder.repair.matching import ANSWERS
-from autograder.repair.rebuilding import Piece
-from autograder.sandbox.policy import Policy
+from autograder.engine.repair.find_work import find
+from autograder.engine.repair.match_cells import ANSWERS
+from autograder.engine.repair.rebuild import Piece
+from autograder.engine.submitted import read_folder
+from autograder.model.cells import Cell, read_notebook
+from autograder.model.course import Course
+from autograder.model.plan import NotebookPlan
+from autograder.model.policy import Policy
 from autograder.similarity.clues import Clue, cell_ids, in_text, wrong_outputs
 from autograder.similarity.features import LONGEST_ANSWER, Answer, CodeReader, written_answer
+from chainrule import symbols
 
 
 @dataclass
@@ -64,11 +64,11 @@ class Notebook:
         self.ids = {cell.id for cell in [*cells, *read_notebook(source)[0]]}
         # A word in a docstring is not a given name: a student's helper may happen to bear it.
         self.names = {
-            name for text in code for each in names.statements(text) for name in each.binds | each.uses
+            name for text in code for each in symbols.statements(text) for name in each.binds | each.uses
         }
         self.names |= set(re.findall(r"(?:\bdef |self\.)(\w+)", "\n".join(code)))
         self.imports = "\n".join(
-            each.text for text in code for each in names.statements(text) if each.kind == "import"
+            each.text for text in code for each in symbols.statements(text) if each.kind == "import"
         )
         reader = CodeReader(self.names, [self.imports, *code])
         self.stubs = {cell.grade_id: reader.answers(cell.released) for cell in cells if cell.role == "answer"}

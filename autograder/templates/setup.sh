@@ -21,4 +21,4 @@ export UV_PYTHON_INSTALL_DIR="$root/python"
 uv venv --python "$(cat "$source/python-version")" "$root/env"
 uv pip install --python "$root/env/bin/python" --compile-bytecode --no-cache \
     -r "$source/requirements.txt" "$source"/chainrule_kit-*.whl
-PYTHONPATH="$source/engine" "$root/env/bin/python" -P -c "import autograder.gradescope.running, matplotlib.pyplot"
+PYTHONPATH="$source/engine" "$root/env/bin/python" -P -c "import autograder.gradescope.run, matplotlib.pyplot"

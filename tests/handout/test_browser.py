@@ -8,11 +8,11 @@ import pytest
 from matplotlib.figure import Figure
 from playwright.sync_api import expect
 
-from autograder import files
-from autograder.collecting.collect import collect
-from autograder.course import Course
-from autograder.feedback.releasing import release_feedback
-from autograder.recording.grading import grade
+from autograder.feedback.release import release_feedback
+from autograder.grading.grade_class import grade
+from autograder.model import files
+from autograder.model.course import Course
+from autograder.term.collect.command import collect
 from tests.handout.browsing import chromium, jupyter, screenshot
 from tests.handout.environments import make_environment
 from tests.support import by_id, cell, gradebook, read, run, solved, write

@@ -11,11 +11,11 @@ import zipfile
 import numpy as np
 import pytest
 
-from autograder import files
-from autograder.course import Course
-from autograder.errors import Refusal
 from autograder.handout.bundle import bundle
 from autograder.handout.kit import KERAS, REQUIRES, TENSORFLOW
+from autograder.model import files
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from chainrule import cases, codec
 from tests.handout.environments import kit_requirements, make_environment
 from tests.installed import install

@@ -7,13 +7,13 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from nbgrader.apps import NbGraderAPI
 
-from autograder.authoring.building import build
+from autograder.authoring.build import build
 from autograder.authoring.provided import provided_source
 from autograder.authoring.scaffold import init
-from autograder.course import Course
-from autograder.deadlines.due import extend, set_due
-from autograder.errors import Refusal
 from autograder.handout.gate import answers_held, clear_release
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
+from autograder.term.deadlines.due import extend, set_due
 from tests.ordinary import answer
 from tests.support import ROOT, cell, gradebook, notebook, run, write
 

@@ -13,9 +13,9 @@ from pathlib import Path
 
 import pytest
 
-from autograder import files
-from autograder.course import Course
-from autograder.recording.grading import grade
+from autograder.grading.grade_class import grade
+from autograder.model import files
+from autograder.model.course import Course
 from tests.handout import environments
 from tests.support import auto_scores, by_id, read, run, solved, write
 from tests.test_confinement import OLD_KERNEL

@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from autograder.authoring.building import build
-from autograder.course import Course
+from autograder.authoring.build import build
+from autograder.model.course import Course
 from tests.support import cell, notebook, write
 from tests.term.small import CONFIG, Term
 

@@ -5,11 +5,11 @@ import io
 import json
 import zipfile
 
-from autograder import files
-from autograder.collecting.collect import collect
-from autograder.course import Course
-from autograder.recording.grading import grade
-from autograder.reporting.export import export
+from autograder.grading.grade_class import grade
+from autograder.model import files
+from autograder.model.course import Course
+from autograder.reports.export import export
+from autograder.term.collect.command import collect
 from tests.support import ROOT, by_id, gradebook, read, write
 
 CONFIG = (ROOT / "nbgrader_config.py").read_text() + '\nc.Chainrule.timezone = "America/New_York"\n'

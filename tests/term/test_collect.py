@@ -3,12 +3,12 @@ import random
 
 import pytest
 
-from autograder import files
-from autograder.collecting import archive
-from autograder.collecting.collect import collect
-from autograder.deadlines.commands import due
-from autograder.errors import Refusal
-from autograder.lms.naming import read_canvas, read_moodle
+from autograder.model import files
+from autograder.model.errors import Refusal
+from autograder.term.collect import archive
+from autograder.term.collect.command import collect
+from autograder.term.deadlines.commands import due
+from autograder.term.lms.file_names import read_canvas, read_moodle
 from tests.support import gradebook, write
 from tests.term.small import CANVAS, MOODLE, zipped
 

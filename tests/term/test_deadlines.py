@@ -2,11 +2,11 @@ from datetime import datetime, timedelta
 
 import pytest
 
-from autograder.deadlines import open_until
-from autograder.deadlines.commands import due, extension
-from autograder.deadlines.dates import read_time
-from autograder.errors import Refusal
-from autograder.feedback.writing import write_feedback
+from autograder.feedback.write import write_feedback
+from autograder.model.errors import Refusal
+from autograder.term.deadlines import open_until
+from autograder.term.deadlines.commands import due, extension
+from autograder.term.deadlines.dates import read_time
 from tests.support import gradebook, page
 from tests.term.small import CANVAS
 

@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from autograder.errors import Refusal
-from autograder.feedback.releasing import release_feedback
-from autograder.lms.roster import Roster
-from autograder.reporting.filling import fill
-from autograder.reporting.report import report
+from autograder.feedback.release import release_feedback
+from autograder.model.errors import Refusal
+from autograder.reports.lms_export import fill
+from autograder.reports.report import report
+from autograder.term.lms.roster import Roster
 from tests.support import write
 from tests.term.small import CANVAS, MOODLE
 

@@ -3,7 +3,7 @@ import zipfile
 from nbgrader.apps import NbGraderAPI
 from nbgrader.utils import notebook_hash
 
-from autograder.feedback.releasing import release_feedback
+from autograder.feedback.release import release_feedback
 from tests.support import write
 from tests.term.small import MOODLE, zipped
 

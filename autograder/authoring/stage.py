@@ -1,0 +1,110 @@
+"""Make an assignment's release in a temporary folder, with nbgrader's own preprocessors."""
+
+import contextlib
+import copy
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nbconvert.exporters import NotebookExporter
+from nbgrader.converters import GenerateAssignment, NbGraderException
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
+
+from autograder.authoring.record import Recorder, Suite
+from autograder.model import files
+from autograder.model.cells import Cell, parse_cells, read_notebook
+from autograder.model.course import Course
+from autograder.model.errors import Refusal
+from autograder.model.plan import CHECKS
+from chainrule import cases
+
+
+@dataclass
+class Staged:
+    folder: Path
+    cells: dict[str, list[Cell]]  # by notebook, with solutions stripped and hidden tests still in
+    suites: dict[str, Suite]
+
+
+class DropClaims(NbGraderPreprocessor):
+    def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+        nb.cells = [cell for cell in nb.cells if "claim" not in cell.metadata.get("tags", ())]
+        return nb, resources
+
+
+class TagSkipped(NbGraderPreprocessor):
+    """A student's Validate lacks the course's configuration, but by default skips cells with this tag."""
+
+    def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
+        if self.config.Execute.get("skip_cells_with_tag") in (tags := cell.metadata.get("tags", [])):
+            cell.metadata.tags = list(dict.fromkeys([*tags, "skip-execution"]))
+        return cell, resources
+
+
+class FirstError(logging.Handler):
+    """nbgrader logs a traceback and raises a generic error. This keeps the sentence that matters."""
+
+    cause = ""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage().strip()
+        if text.startswith("Traceback"):
+            self.cause = text.rpartition("\n")[2]
+        elif not text.startswith(("There was an error", "Please see")):
+            self.cause = self.cause or text
+
+
+def _generate(course: Course, assignment: str, paths: Sequence[Path], folder: Path) -> dict[str, list[Cell]]:
+    kept: dict[str, list[Cell]] = {}
+
+    class KeepCells(NbGraderPreprocessor):
+        def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+            kept[resources["nbgrader"]["notebook"]] = copy.deepcopy(parse_cells(nb))
+            return nb, resources
+
+    config = copy.deepcopy(course.config)
+    config.CourseDirectory.update(
+        root=str(course.root), release_directory=str(folder.relative_to(course.root))
+    )
+    config.GenerateAssignment.update(exporter_class=NotebookExporter, no_database=True, force=True)
+    log, errors = logging.Logger("build", logging.ERROR), FirstError()
+    log.addHandler(errors)
+    directory = CourseDirectory(config=config)
+    directory.assignment_id, directory.ignore = assignment, [*directory.ignore, ".*.partial"]
+    directory.notebook_id = paths[0].stem if len(paths) == 1 else "*"
+    converter = GenerateAssignment(coursedir=directory, config=config, log=log)
+    steps = [KeepCells if step is SaveCells else step for step in converter.preprocessors]
+    converter.preprocessors = [DropClaims, TagSkipped, *steps]
+    try:
+        converter.start()
+    except NbGraderException as error:
+        raise Refusal(
+            f"nbgrader could not strip {course.path('source', assignment)}: {errors.cause or error}"
+        ) from None
+    return kept
+
+
+@contextlib.contextmanager
+def staged(
+    course: Course, assignment: str, paths: Sequence[Path], seed: str = "", jobs: int = 0
+) -> Iterator[Staged]:
+    source = course.path("source", assignment)
+    for path in paths:
+        read_notebook(path)
+    suites = Recorder.of(course, assignment, seed).suites(paths, jobs)
+    for name, suite in suites.items():
+        files.write(
+            source / CHECKS / f"{name}.bin",
+            cases.dumps([each.visible for each in suite.values() if each.visible]),
+        )
+    for old in (source / CHECKS).glob("*.bin") if suites else ():
+        if not (source / f"{old.stem}.ipynb").exists():
+            old.unlink()
+    with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:
+        cells = _generate(course, assignment, paths, Path(temporary))
+        release = course.directory.format_path(str(Path(temporary).relative_to(course.root)), ".", assignment)
+        yield Staged(Path(release).resolve(), cells, suites)

@@ -1,5 +1,0 @@
-"""Due dates, extensions and what lateness costs. Every time here is naive UTC, as in nbgrader's gradebook."""
-
-from autograder.deadlines.due import open_until
-
-__all__ = ["open_until"]

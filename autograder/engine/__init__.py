@@ -1,0 +1,1 @@
+"""Repair, sandbox and scoring: a submission's bytes in, results out."""

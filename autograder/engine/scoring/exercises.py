@@ -1,0 +1,166 @@
+"""Score a notebook's exercises: hidden cases, a retry past an earlier bug, and the explanation."""
+
+import dataclasses
+import heapq
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from autograder.engine.sandbox.session import Session, cell_name, clean
+from autograder.engine.scoring.notebook_run import Running
+from chainrule.cases import Outcome, Recording
+from chainrule.judge import Failure, Verdict, judge
+
+
+@dataclass
+class Attempt:
+    """An exercise's cases, called at one place in the notebook."""
+
+    place: int  # how many steps had run
+    outcomes: list[Outcome]
+    verdict: Verdict
+    refused: str
+
+    @property
+    def raised(self) -> bool:
+        return any(outcome.status in ("raised", "missing") for outcome in self.outcomes)
+
+    @property
+    def stopped(self) -> bool:
+        return any(outcome.status == "stopped" for outcome in self.outcomes)
+
+
+class ExerciseScorer:
+    def __init__(self, running: Running, only: Collection[str] = ()) -> None:
+        self.running, self.exercises = running, running.plan.exercises
+        self.names = [name for name in self.exercises if not only or name in only]
+        self.hidden: dict[str, Attempt] = {}
+        self.visible: dict[str, Attempt] = {}  # of those that fell short
+        self.retried: set[str] = set()
+
+    def _attempt(self, session: Session, recording: Recording, place: int, hidden: bool) -> Attempt:
+        outcomes, refused = [], ""
+        for case in recording.cases:
+            outcome = session.call(case.call, self.exercises[recording.name].seconds, place)
+            outcome.line = self.running.line(cell_name(outcome.file), outcome.lineno)
+            outcome.name, outcome.message = clean(outcome.name)[:100], clean(outcome.message)[:500]
+            outcomes.append(outcome)
+            refused = refused or session.refused
+        return Attempt(place, outcomes, judge(recording, outcomes, hidden=hidden), refused)
+
+    def _best_attempts(self, session: Session, names: Iterable[str]) -> dict[str, Attempt]:
+        """Each is tried at its test, before any cell below has run, and then wherever one may mend it."""
+        best: dict[str, Attempt] = {}
+        due = sorted((self.running.tests[name], name) for name in names)
+        while due:
+            place, name = heapq.heappop(due)
+            if name in best and best[name].verdict.credit == 1:
+                continue
+            attempt = self._attempt(session, self.exercises[name].hidden, place, hidden=True)
+            if name not in best and attempt.verdict.credit < 1:
+                for later in self.running.later_places(name, attempt.raised):
+                    heapq.heappush(due, (later, name))
+            if name not in best or _merit(attempt) > _merit(best[name]):
+                best[name] = attempt
+        return best
+
+    def run_hidden_cases(self) -> None:
+        with self.running.session(secret=True) as session:
+            self.hidden = self._best_attempts(session, self.names)
+
+    def mended_below(self) -> list[str]:
+        later = [name for name, attempt in self.hidden.items() if attempt.place > self.running.tests[name]]
+        return [name for name in later if self.hidden[name].verdict.credit]
+
+    def _at_fault(self, name: str) -> tuple[str, ...]:
+        """The attempted exercises that `name` builds on and that fail, or were mended only later."""
+        return tuple(
+            need
+            for need in self.exercises[name].needs
+            if (attempt := self.hidden.get(need))
+            if attempt.verdict.status not in ("passed", "blank")
+            or attempt.place > self.hidden[name].place
+            or self._stub_left(need)
+        )
+
+    def _stub_left(self, name: str) -> list[str]:
+        if self.hidden[name].verdict.status != "blank":
+            return []
+        return self.running.stub_left(cell_name(outcome.file) for outcome in self.hidden[name].outcomes)
+
+    def retry(self) -> None:
+        """One bug costs points once. Of a retry, only pass or fail per case is kept."""
+        # An exercise needs more exercises than any that it builds on, so those are settled first.
+        levels = defaultdict(list)
+        for name, attempt in self.hidden.items():
+            if attempt.verdict.status in ("failed", "library", "waiting"):
+                levels[len(self.exercises[name].needs)].append(name)
+        for _, level in sorted(levels.items()):
+            groups = defaultdict(list)
+            for name in level:
+                if replaced := self._at_fault(name):
+                    groups[replaced].append(name)
+            for replaced, group in groups.items():
+                earlier = [self.exercises[need] for need in replaced]
+                with self.running.session(secret=True) as session:
+                    session.replacement = {
+                        "source": "\n".join(
+                            dict.fromkeys(text for each in earlier for text in each.solution)
+                        ),
+                        "names": [function for each in earlier for function in each.hidden.functions],
+                    }
+                    for again in self._best_attempts(session, group).values():
+                        self._keep_better(again.verdict, replaced)
+
+    def _keep_better(self, again: Verdict, replaced: tuple[str, ...]) -> None:
+        first, earlier = self.hidden[again.name].verdict, " and ".join(replaced)
+        if again.credit <= first.credit:
+            if first.status == "failed":
+                first.note = f"It was tried again with a correct {earlier} in place, and did no better."
+            return
+        told = {failure.case: failure for failure in first.failures}
+        failures = [told.get(failure.case, Failure(failure.case, "fails")) for failure in again.failures]
+        note = f"Scored with a correct {earlier} in place of yours, so that one bug costs points once."
+        self.hidden[again.name].verdict = dataclasses.replace(again, failures=failures, note=note)
+        self.retried.add(again.name)
+
+    def explain(self, saved_passes: Collection[str]) -> None:
+        """Hidden values stay hidden, so details come from the visible twin of a case, in a fresh child."""
+        short = {name: each for name, each in self.hidden.items() if each.verdict.status != "passed"}
+        with self.running.session() as session:
+            for name, attempt in sorted(short.items(), key=lambda item: item[1].place):
+                wanted = name in saved_passes or (attempt.verdict.status == "failed" and not attempt.stopped)
+                if wanted and (recording := self.exercises[name].visible):
+                    self.visible[name] = self._attempt(session, recording, attempt.place, hidden=False)
+                    _add_details(attempt.verdict, self.visible[name].verdict)
+            if any(attempt.raised for attempt in short.values()):
+                session.run_cells()
+            self.running.runs = session.runs | self.running.runs
+        for name, attempt in short.items():
+            missing = {outcome.undefined for outcome in attempt.outcomes}
+            causes = self.running.causes(len(self.running.pieces), missing) + self._stub_left(name)
+            attempt.verdict.note = "\n".join(filter(None, [attempt.verdict.note, *causes]))
+
+    def refused(self, name: str) -> str:
+        """What the sandbox refused in an exercise's calls, or in a cell that they may have needed."""
+        attempt, visible = self.hidden[name], self.visible.get(name)
+        functions = self.exercises[name].hidden.functions
+        return (
+            attempt.refused
+            or (visible.refused if visible else "")
+            or self.running.refused_above(attempt.place, functions, attempt.raised)
+        )
+
+
+def _merit(attempt: Attempt) -> tuple[float, bool]:
+    """At equal credit, wrong values tell more than an error does, and may yet gain by a retry."""
+    return attempt.verdict.credit, any(outcome.status == "returned" for outcome in attempt.outcomes)
+
+
+def _add_details(hidden: Verdict, visible: Verdict) -> None:
+    twins = {failure.case: failure for failure in visible.failures}
+    for failure in hidden.failures:
+        if twin := twins.get(failure.case):
+            failure.text, failure.retry = twin.text, twin.retry
+            failure.mistake = failure.mistake or twin.mistake
+            failure.hint = failure.hint or twin.hint

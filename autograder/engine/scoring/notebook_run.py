@@ -1,0 +1,155 @@
+"""Run a repaired notebook's cells, and trace a failure back to the student's own line."""
+
+import functools
+import re
+from collections.abc import Iterable
+
+from autograder.engine.repair.match_cells import bound
+from autograder.engine.repair.rebuild import Piece
+from autograder.engine.sandbox.session import Raised, Run, Session, Step
+from autograder.model.cells import line_of
+from autograder.model.files import Files
+from autograder.model.plan import NotebookPlan
+from chainrule import symbols
+from chainrule.meters import LIBRARIES
+
+STUB_LEFT = "Your code still reaches `raise NotImplementedError()`. Delete that line once you have answered."
+MOST_LATER_PLACES = 6
+
+
+def _idle_stubs(pieces: list[Piece], ordinary: bool) -> set[int]:
+    """The blank answers that are not run, since a stub must not replace real work."""
+    work = [piece.source * piece.runs + piece.rescued for piece in pieces if not piece.blank]
+    functions, idle = set().union(*map(symbols.defined, work)), set()
+    for index, piece in enumerate(pieces):
+        if not piece.blank:
+            continue
+        if (stubs := symbols.defined(piece.source)) and stubs <= functions:
+            idle.add(index)
+        put_back = not (piece.theirs and piece.theirs.source.strip())
+        if ordinary and put_back and any(bound(piece.source) & bound(text) for text in work):
+            idle.add(index)
+    return idle
+
+
+def _runs(piece: Piece) -> bool:
+    return piece.runs and not piece.blank and piece.role != "test"
+
+
+class Running:
+    """A piece's step is named by its index."""
+
+    def __init__(self, plan: NotebookPlan, pieces: list[Piece], contents: Files, cell_seconds: float) -> None:
+        self.plan, self.pieces, self.contents, self.cell_seconds = plan, pieces, contents, cell_seconds
+        self.steps: list[Step] = []
+        self.runs: dict[str, Run] = {}
+        # A place is a number of steps that have run.
+        self.tests: dict[str, int] = {}  # by exercise
+        self.places: dict[int, int] = {}  # by piece, just below it
+        # A slow import inside a function must not use up a case's time, and so hide the real verdict.
+        answers = "\n".join(piece.source for piece in pieces if piece.role == "answer" and plan.exercises)
+        for library in sorted(
+            set(re.findall(r"(?m)^[ \t]+(?:import|from) (\w+)", answers)) & LIBRARIES.keys()
+        ):
+            self.steps.append(Step(library, f"__import__({library!r})"))
+        asserts = any(cell.role == "test" and not cell.exercise for cell in plan.cells)
+        idle = _idle_stubs(pieces, ordinary=not plan.exercises)
+        for index, piece in enumerate(pieces):
+            if piece.rescued:
+                self.steps.append(Step(f"{index}+", piece.rescued, keep_going=True))
+            if piece.ours and piece.ours.exercise:
+                exercise = plan.exercises[piece.ours.exercise].hidden
+                self.steps.append(Step(exercise.name, "", "mark", asked=exercise.functions))
+                self.tests[exercise.name] = len(self.steps)
+            elif piece.runs and index not in idle:
+                # A line that needs a skipped experiment, or Colab, fails here though it ran for the student.
+                lenient = bool(
+                    plan.exercises or re.search(r"google\.colab|drive\.mount|/content/", piece.source)
+                )
+                role = "own" if piece.role == "plain" and piece.by_student else piece.role
+                role = "own" if role == "given" and not asserts else role  # the guard serves only those
+                asked = (
+                    sorted(symbols.defined(piece.ours.released)) if piece.ours and role == "answer" else []
+                )
+                self.steps.append(Step(f"{index}", piece.source, role, lenient and role != "test", asked))
+            self.places[index] = len(self.steps)
+
+    def session(self, secret: bool = False) -> Session:
+        """A `secret` one is given hidden inputs or solutions, so nothing that its cells say may be shown."""
+        return Session(self.plan.policy, self.contents, self.steps, self.cell_seconds, listen=not secret)
+
+    @functools.cached_property
+    def _statements(self) -> list[tuple[symbols.Statement, ...]]:
+        """What runs of each piece."""
+        return [
+            symbols.statements(piece.rescued) + (symbols.statements(piece.source) if _runs(piece) else ())
+            for piece in self.pieces
+        ]
+
+    def _affecting(self, used: Iterable[str]) -> list[int]:
+        """The pieces that bind or change one of the `used` names, or anything that those use."""
+        pool = [each for piece in self._statements for each in piece]
+        needed = set(used).union(*(each.uses for each in symbols.closure(pool, used)))
+        return [
+            index
+            for index, statements in enumerate(self._statements)
+            if any(needed & (each.binds | each.changes) for each in statements)
+        ]
+
+    def later_places(self, exercise: str, raised: bool) -> list[int]:
+        """People mend a function, or add its helper, below its test, and `check` then passes it."""
+        indices = self._affecting(self.plan.exercises[exercise].hidden.functions)
+        if raised:  # what is missing may come from `import *`, a magic or a file
+            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == "own"][-1:]
+        places = {self.places[index] for index in indices}
+        return sorted(place for place in places if place > self.tests[exercise])[-MOST_LATER_PLACES:]
+
+    def refused_above(self, place: int, used: Iterable[str], raised: bool) -> str:
+        """What was refused in a cell that `used` depends on. After an error, that may be any cell."""
+        refusals = {
+            index: run.refused
+            for index, piece in enumerate(self.pieces)
+            for name in (f"{index}+", f"{index}")
+            if self.places[index] <= place and (run := self.runs.get(name)) and run.refused
+            if piece.role != "test"
+        }
+        if refusals and not raised:
+            relevant = self._affecting(used)
+            refusals = {index: kind for index, kind in refusals.items() if index in relevant}
+        return next(reversed(refusals.values()), "")
+
+    def error(self, index: int) -> Raised | None:
+        return self.runs.get(f"{index}", Run()).error
+
+    def line(self, cell: str, lineno: int) -> str:
+        """The text of a line that the child named, from our copy of it. Tests are never quoted."""
+        index = cell.removesuffix("+")
+        if not (index.isascii() and index.isdigit() and len(index) < 6 and int(index) < len(self.pieces)):
+            return ""
+        piece = self.pieces[int(index)]
+        return line_of(piece.rescued if cell.endswith("+") else piece.source * (piece.role != "test"), lineno)
+
+    def where(self, error: Raised) -> str:
+        lines = [f"\nat line {n}: {text}" for cell, n in error.frames if (text := self.line(cell, n))]
+        return lines[-1] if lines else ""
+
+    def describe(self, error: Raised) -> str:
+        text = error.message if error.name == "Stopped" else f"{error.name}: {error.message}".rstrip(": ")
+        return text + self.where(error)
+
+    def stub_left(self, cells: Iterable[str]) -> list[str]:
+        """For a student who wrote an answer in one of `cells`, and is told that it is not attempted."""
+        worked = {f"{i}" for i, piece in enumerate(self.pieces) if piece.role == "answer" and not piece.blank}
+        return [STUB_LEFT] * bool(worked.intersection(cells))
+
+    def causes(self, test: int, missing: set[str]) -> list[str]:
+        """Errors in the student's cells that should have defined the `missing` names."""
+        words = [re.escape(name) for name in missing if name]
+        pattern = re.compile(rf"\b(?:{'|'.join(words)})\b")
+        return [
+            f"An earlier cell failed: {self.describe(error)}"
+            for index, piece in enumerate(self.pieces[:test])
+            if words and piece.role != "test" and not piece.blank and (error := self.error(index))
+            if pattern.search(piece.source + (piece.ours.released if piece.ours else ""))
+            if error.undefined not in missing
+        ][-2:]

@@ -1,0 +1,1 @@
+"""Plain types and enums, and the course's folders and settings."""

@@ -1,0 +1,80 @@
+"""A cell of the instructor's notebook, and the part that it plays."""
+
+import functools
+import json
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from autograder.model.errors import Refusal
+
+Json = dict[str, Any]
+HIDDEN_SCORE = re.compile(r"""^hidden_score\(\s*["'][^"']*["'],\s*["']([^"']+)["'],?\s*\)""", re.MULTILINE)
+
+
+@dataclass
+class Cell:
+    id: str
+    cell_type: str
+    source: str  # as graded: a test has its hidden block
+    released: str  # as the student got it
+    metadata: Json
+    attachments: Json = field(default_factory=dict)
+
+    @property
+    def nbgrader(self) -> Json:
+        return self.metadata.get("nbgrader", {})
+
+    @functools.cached_property
+    def grade_id(self) -> str:
+        return self.nbgrader.get("grade_id", "")
+
+    @property
+    def points(self) -> float | None:
+        """None for a cell that gets no score."""
+        scored = self.nbgrader.get("grade") or self.nbgrader.get("task")
+        return float(self.nbgrader.get("points", 0)) if scored else None
+
+    @functools.cached_property
+    def role(self) -> str:
+        """One of answer (code), written, test, task, given, experiment, claim and plain."""
+        if self.nbgrader.get("solution"):
+            return "answer" if self.cell_type == "code" else "written"
+        if self.points is not None:
+            return "test" if self.cell_type == "code" and self.nbgrader.get("grade") else "task"
+        for tag in ("experiment", "claim"):
+            if tag in self.metadata.get("tags", ()):
+                return tag
+        return "given" if self.nbgrader.get("locked") else "plain"
+
+    @property
+    def exercise(self) -> str:
+        """The exercise that this test cell names, or "" for an ordinary cell."""
+        found = HIDDEN_SCORE.search(self.source) if self.role == "test" else None
+        return found[1] if found else ""
+
+
+def parse_cells(notebook: Json) -> list[Cell]:
+    cells = []
+    for raw in notebook["cells"]:
+        text = "".join(raw["source"])
+        metadata, attachments = raw.get("metadata", {}), raw.get("attachments", {})
+        cells.append(Cell(raw.get("id", ""), raw["cell_type"], text, text, metadata, attachments))
+    return cells
+
+
+def read_notebook(path: Path) -> tuple[list[Cell], Json]:
+    """Return the cells and the metadata of one of the course's own notebooks."""
+    try:
+        notebook = json.loads(path.read_bytes())
+        return parse_cells(notebook), notebook.get("metadata", {})
+    except (ValueError, KeyError, TypeError) as error:
+        raise Refusal(
+            f"{path} is not a version 4 notebook ({error}). Open it in Jupyter and save it."
+        ) from None
+
+
+def line_of(source: str, lineno: int) -> str:
+    lines = re.split(r"\r\n|\r|\n", source)
+    return lines[lineno - 1].strip()[:200] if 0 < lineno <= len(lines) else ""

@@ -1,0 +1,167 @@
+"""A course folder, as nbgrader's configuration describes it."""
+
+import contextlib
+import os
+import secrets
+import sys
+import sysconfig
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock, Timeout
+from nbgrader.api import Gradebook
+from nbgrader.coursedir import CourseDirectory
+from sqlalchemy import URL
+from traitlets import Bool, Float, Integer, List, Unicode
+from traitlets.config import Config, Configurable
+
+from autograder.model import files
+from autograder.model.config import read_config
+from autograder.model.errors import Refusal
+from autograder.model.policy import Policy
+
+STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
+
+
+class Chainrule(Configurable):
+    """Our settings in nbgrader_config.py, as `c.Chainrule.<name>`."""
+
+    memory_mb = Integer(Policy.memory_mb, help="Memory for one notebook.").tag(config=True)
+    disk_mb = Integer(Policy.disk_mb, help="Files that one notebook may write.").tag(config=True)
+    readable = List(Unicode(), help="Further paths that students' code may read.").tag(config=True)
+    unconfined = Bool(False, help="Run students' code with the grader's own rights.").tag(config=True)
+    hand_out_early = List(Unicode(), help="May go out with answers to open assignments.").tag(config=True)
+    timezone = Unicode("", help="Of dates that name none, such as Europe/Paris.").tag(config=True)
+    late_percent_per_day = Float(0, min=0, max=100, help="Of the score, per day begun.").tag(config=True)
+    late_grace_minutes = Float(0, min=0, help="Before the first late day begins.").tag(config=True)
+
+
+class Course:
+    def __init__(self, config: Config, directory: CourseDirectory | None = None) -> None:
+        self.config = config
+        self.directory = directory or CourseDirectory(config=config)
+        self.settings = Chainrule(config=config)
+        self.root = Path(self.directory.root).resolve()
+        self.state = self.root / ".chainrule"
+        if self.directory.groupshared:  # so that the folders we make are the whole staff's
+            os.umask(0o007)
+
+    @classmethod
+    def open(cls, folder: Path = Path()) -> Self:
+        """Read the configuration as nbgrader's own commands do when run in `folder`."""
+        with contextlib.chdir(folder):
+            course = cls(read_config())
+        if not course.assignments():
+            raise Refusal(
+                f"{course.root} is not a course folder: it has no source notebooks. "
+                "Change to one, or make one with `chainrule init DIR`."
+            )
+        return course
+
+    def path(self, step: str, assignment: str, student: str = ".") -> Path:
+        """The folder of one of nbgrader's STEPS."""
+        name = getattr(self.directory, f"{step}_directory")
+        return Path(os.path.normpath(self.directory.format_path(name, student, assignment)))
+
+    def _names(self, pattern: Path) -> list[str]:
+        """What the one * in `pattern` can be. No glob is used, since ids may hold brackets."""
+        parts = pattern.parts
+        at = next(index for index, part in enumerate(parts) if "*" in part)
+        before, _, after = parts[at].partition("*")
+        parent = Path(*parts[:at])
+        return sorted(
+            name.removeprefix(before).removesuffix(after)
+            for name in (os.listdir(parent) if parent.is_dir() else ())
+            if name.startswith(before) and name.endswith(after) and not name.startswith(".")
+            if parent.joinpath(name, *parts[at + 1 :]).is_dir()
+        )
+
+    def assignments(self) -> list[str]:
+        return [name for name in self._names(self.path("source", "*")) if self.notebooks(name)]
+
+    def assignment(self, name: str) -> str:
+        """Return the id, however the shell completed it, or refuse."""
+        known = self.assignments()
+        if (name := Path(name).name) not in known:
+            raise Refusal(f"There is no assignment {name!r} in {self.root}. There are: {', '.join(known)}.")
+        return name
+
+    def notebooks(self, assignment: str, step: str = "source") -> list[Path]:
+        return sorted(path for path in self.path(step, assignment).glob("*.ipynb") if path.name[0] != ".")
+
+    def students(self, step: str, assignment: str) -> list[str]:
+        excluded = self.directory.student_id_exclude.split(",")
+        return [name for name in self._names(self.path(step, assignment, "*")) if name not in excluded]
+
+    def supporting(self, assignment: str) -> files.Files:
+        """The files beside the source notebooks."""
+        return files.read_tree(
+            self.path("source", assignment), [*self.directory.ignore, "*.ipynb", ".*.partial"]
+        )
+
+    def gradebook(self) -> Gradebook:
+        # nbgrader runs `alembic` to make a new one, and the environment may not be activated.
+        if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
+            os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
+        url = self.directory.db_url
+        if (file := url.removeprefix("sqlite:///")).startswith(str(self.directory.root)):
+            url = URL.create("sqlite", database=file)  # a % or ? in the course's path is no part of a URL
+        with self.lock("gradebook", quiet=True):  # two first runs would both create the tables
+            return Gradebook(url, self.directory.course_id or "default_course")
+
+    @contextlib.contextmanager
+    def lock(self, name: str, quiet: bool = False) -> Iterator[None]:
+        """Hold `name` against other runs. The system lets go of it when a run is killed."""
+        if not self.state.is_dir():
+            files.write(self.state / ".gitignore", b"*\n")
+            self.state.chmod(0o2770 if self.directory.groupshared else 0o700)
+        lock = FileLock(self.state / f"{name}.lock", is_singleton=True)
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            if not quiet:
+                print(f"Waiting for another run on {name} to finish.", file=sys.stderr)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def seed(self) -> str:
+        """The secret from which hidden cases are drawn. It is made once."""
+        path = self.state / "seed"
+        with self.lock("seed", quiet=True):
+            if not path.exists():
+                files.write(path, secrets.token_hex(16).encode())
+        if not (seed := path.read_text().strip()):
+            raise Refusal(
+                f"{path} is empty. Restore it from a backup, or delete it to draw new hidden cases."
+            )
+        return seed
+
+    def policy(self, own_code: bool = False) -> Policy:
+        """`own_code` is for runs of the course's solutions alone, which need no confinement."""
+        steps = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
+        database = self.directory.db_url.removeprefix("sqlite:///")
+        denied = [self.root, *steps, self.config.Exchange.get("root", self.root), self.root / database]
+        confinement = "off" if self.settings.unconfined else "preferred" if own_code else "required"
+        readable = tuple(str(self.root / path) for path in self.settings.readable)
+        limits = self.settings.memory_mb, self.settings.disk_mb
+        folder = (self.root / self.path("autograded", "assignment", "student")).resolve()
+        return Policy(confinement, tuple(map(str, denied)), readable, *limits, folder=str(folder))
+
+    @property
+    def cell_seconds(self) -> float:
+        inherited = self.config.ExecutePreprocessor.get("timeout", 30)
+        seconds = self.config.Execute.get("timeout", inherited)
+        return seconds if seconds and seconds > 0 else 3600
+
+    @property
+    def exchange_zone(self) -> str:
+        return self.config.Exchange.get("timezone") or self.settings.timezone
+
+    def file_mode(self, converter: str, private: int) -> int:
+        """The permissions that nbgrader's converter of this name would give its files."""
+        default = self.config.BaseConverter.get("permissions", 664 if self.directory.groupshared else private)
+        return int(str(self.config[converter].get("permissions", default)), 8)

@@ -1,0 +1,1 @@
+"""Collecting, rosters, deadlines, Canvas and Moodle."""

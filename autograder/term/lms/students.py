@@ -1,0 +1,108 @@
+"""Which of the gradebook's students a person in an LMS file is."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable
+
+from nbgrader import api
+
+from autograder.gradebook import receipts
+from autograder.model.course import Course
+from autograder.term.lms.roster import CANVAS, Person
+from autograder.term.lms.sheet import plain
+
+
+def name_of(student: api.Student) -> str:
+    return " ".join(filter(None, [student.first_name, student.last_name]))
+
+
+def same_name(text: str) -> str:
+    """Equal however the accents were encoded."""
+    return plain(unicodedata.normalize("NFKD", text))
+
+
+def _unique(pairs: Iterable[tuple[str | None, str]]) -> dict[str, str]:
+    listed = [(key.casefold(), student) for key, student in pairs if key]
+    counts = Counter(key for key, _ in listed)
+    return {key: student for key, student in listed if counts[key] == 1}
+
+
+def match(course: Course, assignment: str, people: list[Person]) -> dict[Person, str]:
+    """The surest evidence goes first. What fits two people, or two students, counts for nothing."""
+    with course.gradebook() as gradebook:
+        known = gradebook.db.query(api.Student).all()
+    ids = _unique(
+        (each, each) for each in {*(s.id for s in known), *course.students("submitted", assignment)}
+    )
+    emailed = {student.id for student in known if student.email}
+    collected = receipts.load(course, assignment).items()
+    rules: list[tuple[Callable[[Person], str], dict[str, str]]] = [
+        (
+            lambda p: p.key and p.system + p.key,
+            _unique((r.key and r.system + r.key, s) for s, r in collected),
+        ),
+        (lambda p: p.login, ids),
+        (lambda p: p.key * (p.system == CANVAS), _unique((s.lms_user_id, s.id) for s in known)),
+        (lambda p: p.email or p.login, ids | _unique((s.email, s.id) for s in known)),
+        (
+            lambda p: (p.email or p.login).partition("@")[0],
+            {k: s for k, s in ids.items() if s not in emailed},
+        ),
+        # Moodle's zip gives nothing lasting but a name.
+        (
+            lambda p: same_name(p.name) * (p.system != CANVAS and not (p.email or p.login)),
+            _unique((same_name(name_of(s)), s.id) for s in known),
+        ),
+        (
+            lambda p: same_name(p.name) * (p.system != CANVAS),
+            _unique(
+                (same_name(name_of(s)), s.id) for s in known if s.id == _new_id(name_of(s)) and not s.email
+            ),
+        ),
+    ]
+    # A student who handed in under one id is not also the person with another.
+    taken_by = {student: (receipt.system, receipt.key) for student, receipt in collected if receipt.key}
+    matched: dict[Person, str] = {}
+    claimed: set[str] = set()
+    for evidence, table in rules:
+        counts = Counter(evidence(person).casefold() for person in people)
+        for person in people:
+            key = evidence(person).casefold()
+            if person in matched or counts[key] > 1 or not (student := table.get(key)) or student in claimed:
+                continue
+            system, other = taken_by.get(student, ("", ""))
+            if not (system and system == person.system and other != person.key):
+                matched[person] = student
+                claimed.add(student)
+    return matched
+
+
+def _new_id(text: str) -> str:
+    """Safe as a folder's name, and in the exchange."""
+    return re.sub(r"[^\w@.-]+", "-", unicodedata.normalize("NFC", text))[:60].strip(".-")
+
+
+def enrol(course: Course, assignment: str, people: list[Person]) -> dict[Person, str]:
+    """Add the people who are new, and fill in what the gradebook lacks of the others."""
+    matched = match(course, assignment, people)
+    with course.gradebook() as gradebook:
+        known = {student.id: student for student in gradebook.db.query(api.Student)}
+        used = {each.casefold() for each in (*known, *course.students("submitted", assignment))}
+        for person in people:
+            if person not in matched:
+                base = _new_id(person.login or person.email or person.name) or "student"
+                new = base
+                while new.casefold() in used:
+                    new += f"-{person.key or 2}"
+                used.add(new.casefold())
+                matched[person] = new
+            if (student := known.get(matched[person])) is None:
+                gradebook.db.add(student := api.Student(id=matched[person]))
+            if (person.rows and person.name and "?" not in person.name) or not name_of(student):
+                student.first_name, student.last_name = person.first or None, person.last or None
+            student.email = student.email or person.email or None
+            if person.system == CANVAS:
+                student.lms_user_id = student.lms_user_id or person.key
+        gradebook.db.commit()
+    return matched
