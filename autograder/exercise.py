@@ -1,5 +1,6 @@
 """What an author writes under `assignments/`. docs/exercises.md is the guide."""
 
+import difflib
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ import numpy as np
 Rng = np.random.Generator
 Inputs = tuple[Any, ...]
 Generator = Callable[..., Inputs]
-Named = Callable[..., Any] | str  # a public function, or "module:function"
+FunctionName = Callable[..., Any] | str  # a public function, or "module:function"
 
 
 class Known(NamedTuple):
@@ -23,13 +24,26 @@ class Known(NamedTuple):
 class Options(TypedDict, total=False):
     """How a case is run and judged. Set them on the exercise, or override them on one case."""
 
-    probe: Named
-    judge: Named
+    probe: FunctionName
+    judge: FunctionName
     returns: Sequence[str]
     tol: float
     dtype: str
     keeps_inputs: bool
     derivative: bool
+    forbidden: Sequence[str]
+
+
+def _checked(name: str, options: Options) -> Options:
+    """A misspelt option would otherwise be ignored, and the exercise judged by the defaults."""
+    for key in options.keys() - Options.__annotations__.keys():
+        known = [*Options.__annotations__, "visible", "hidden", "draws", "hint", "loop_free", "seconds"]
+        near = difflib.get_close_matches(key, known, 1, 0.5)
+        advice = f"Did you mean {near[0]}=?" if near else f"There are: {', '.join(Options.__annotations__)}."
+        raise TypeError(f"{name!r} has an option {key}=, which does not exist. {advice}")
+    if options.get("dtype", "") not in ("", "kind", "exact"):
+        raise TypeError(f'{name!r} has dtype={options["dtype"]!r}. It must be "kind" or "exact".')
+    return options
 
 
 @dataclass
@@ -69,7 +83,7 @@ class Exercise:
         self.functions = list(functions or [name])
         self.loop_free = list(loop_free)
         self.seconds = seconds
-        self.options = options
+        self.options = _checked(name, options)
         self.cases: list[CaseSource] = []
         self.mistakes: list[Variant] = []
         self.alternatives: list[Variant] = []
@@ -92,7 +106,9 @@ class Exercise:
 
         def register(generate: Generator) -> Generator:
             self.cases.append(
-                CaseSource(name, generate, visible, hidden, draws, self.options | options, hint)
+                CaseSource(
+                    name, generate, visible, hidden, draws, self.options | _checked(name, options), hint
+                )
             )
             return generate
 

@@ -5,16 +5,17 @@ batch at that moment, and leaves the loop nothing to do.
 """
 
 import fnmatch
-from typing import Any
+from typing import Any, NoReturn
 
 from nbconvert.exporters import NotebookExporter
-from nbgrader.converters import BaseConverter, NbGraderException
+from nbgrader.converters import NbGraderException
 
 from autograder.authoring.build import build
 from autograder.feedback.write import write_feedback
 from autograder.grading.grade_class import grade
+from autograder.model import nbgrader_patches
 from autograder.model.course import Course
-from autograder.model.errors import Refusal, explain
+from autograder.model.errors import Refusal, reported_by
 
 
 class TakeOver(NotebookExporter):
@@ -22,52 +23,50 @@ class TakeOver(NotebookExporter):
         super().__init__(parent=parent, **options)
         self.converter, self.failed = parent, False
         course = Course(parent.config, parent.coursedir)
-        try:
+        with reported_by(self.fail):
             wanted = parent.coursedir.assignment_id
             for assignment in fnmatch.filter(course.assignments(), wanted) or [course.assignment(wanted)]:
-                for line in self.run(course, assignment):
-                    (parent.log.warning if line.startswith("Needs a TA") else parent.log.info)("%s", line)
+                self.run(course, assignment)
             if self.failed:
                 raise Refusal("The grader failed on some submissions.")
-        except Exception as error:
-            if (sentence := explain(error)) is None:
-                raise
-            parent.log.error("%s", sentence)
-            raise NbGraderException(sentence) from None
-        parent.assignments = {}
+        nbgrader_patches.skip_conversion(parent)
 
-    def run(self, course: Course, assignment: str) -> list[str]:
+    def run(self, course: Course, assignment: str) -> None:
         raise NotImplementedError
+
+    def fail(self, sentence: str) -> NoReturn:
+        self.converter.log.error("%s", sentence)
+        raise NbGraderException(sentence)
+
+    def tell(self, notes: list[str], alerts: list[str]) -> None:
+        for line in notes:
+            self.converter.log.info("%s", line)
+        for line in alerts:
+            self.converter.log.warning("%s", line)
 
     def students(self, course: Course, step: str, assignment: str) -> list[str]:
         known, wanted = course.students(step, assignment), course.directory.student_id
         return [wanted] if wanted in known else fnmatch.filter(known, wanted) or [wanted]
 
 
-def _init_notebooks(converter: Any, stock: Any = BaseConverter.init_notebooks) -> None:
-    """nbgrader's own search comes first, and gives up on a nested notebook or an id with brackets."""
-    if not issubclass(converter.exporter_class, TakeOver):
-        stock(converter)
-
-
-BaseConverter.init_notebooks = _init_notebooks
+nbgrader_patches.skip_notebook_search(TakeOver)
 
 
 class Build(TakeOver):
-    def run(self, course: Course, assignment: str) -> list[str]:
-        return build(course, assignment)
+    def run(self, course: Course, assignment: str) -> None:
+        self.tell(build(course, assignment), [])
 
 
 class Grade(TakeOver):
-    def run(self, course: Course, assignment: str) -> list[str]:
+    def run(self, course: Course, assignment: str) -> None:
         course.config.Autograde.create_student = self.converter.create_student
-        summary = grade(
-            course, assignment, self.students(course, "submitted", assignment), self.converter.force
-        )
+        students = self.students(course, "submitted", assignment)
+        summary = grade(course, assignment, students, self.converter.force)
         self.failed |= summary.faults > 0
-        return summary.lines()
+        self.tell([*summary.notes(), summary.total()], summary.alerts())
 
 
 class Feedback(TakeOver):
-    def run(self, course: Course, assignment: str) -> list[str]:
-        return write_feedback(course, assignment, self.students(course, "autograded", assignment)).lines()
+    def run(self, course: Course, assignment: str) -> None:
+        written = write_feedback(course, assignment, self.students(course, "autograded", assignment))
+        self.tell(written.notes(), written.alerts())

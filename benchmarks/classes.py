@@ -8,10 +8,10 @@ import nbformat
 from nbclient import NotebookClient
 
 from autograder.authoring.build import build
+from autograder.authoring.plan import with_answers
 from autograder.authoring.scaffold import init
 from autograder.authoring.simulate import simulate
 from autograder.authoring.source import SourceNotebook, load_exercises
-from autograder.grading.make_plan import with_answers
 from autograder.model import files
 from autograder.model.cells import Json, read_notebook
 from autograder.model.course import Course
@@ -85,7 +85,7 @@ def course_class(folder: Path, assignment: str, size: int, keras: bool = False) 
     init(folder)
     course = Course.open(folder)
     for path in course.notebooks(assignment):
-        if SourceNotebook(path).uses_keras != keras:
+        if bool(SourceNotebook(path).libraries(["keras", "tensorflow"])) != keras:
             path.unlink()
     if not course.notebooks(assignment):
         return False

@@ -6,17 +6,18 @@ import sys
 import time
 from pathlib import Path
 
+from autograder.authoring.built import built_suite
 from autograder.authoring.source import SourceNotebook
 from autograder.authoring.verify import Trial, run_trial
 from autograder.engine.grade_submission import grade_submission
 from autograder.engine.sandbox.client import close_sandboxes
-from autograder.engine.submitted import read_submission
-from autograder.gradebook.ledger import Ledger
-from autograder.gradebook.marks import read_marks
-from autograder.grading.grade_class import Grading
+from autograder.gradebook.store import open_book
 from autograder.grading.make_plan import make_plan
+from autograder.grading.recorder import Recorder
 from autograder.model import result as stored
 from autograder.model.course import Course
+from autograder.model.submission import read_submission
+from autograder.term.penalties import settle_lateness
 from benchmarks.classes import add_saved_plots, challenges, course_class, ordinary_class
 from benchmarks.timing import timed
 
@@ -45,8 +46,8 @@ def _stock(folders: list[Path], assignment: str, size: int) -> float:
 
 def _check_agreement(ours: Path, theirs: Path, assignment: str) -> None:
     course = Course.open(ours)
-    mine = read_marks(course, assignment)
-    for student, marks in read_marks(Course.open(theirs), assignment).items():
+    mine = settle_lateness(course, assignment)
+    for student, marks in settle_lateness(Course.open(theirs), assignment).items():
         results = stored.load(course.path("autograded", assignment, student))
         for name, notebook in marks.notebooks.items():
             for key, mark in notebook.marks.items():
@@ -103,10 +104,9 @@ def _challenges(folder: Path, assignment: str) -> None:
     course = Course.open(folder)
     for source in map(SourceNotebook, course.notebooks(assignment)):
         for name in set(challenges(folder, assignment)) & source.tests.keys():
-            plan, trial = (
-                make_plan(course, assignment, course.policy()),
-                Trial(source.name, name, source.solution, "full", name),
-            )
+            with open_book(course, assignment) as book:
+                plan = make_plan(course, built_suite(course, book, []), course.policy())
+            trial = Trial(source.name, name, source.solution, "full", name)
             run_trial(plan, Trial(source.name, name, {}, "zero", name))  # starts the warm parent
             start = time.perf_counter()
             run_trial(plan, trial)
@@ -129,14 +129,15 @@ def writer(scratch: Path, size: int = 2000) -> None:
     course_class(folder := scratch / "writer", "a1_knn", size)
     add_saved_plots(folder, "a1_knn")
     course = Course.open(folder)
-    plan, students = make_plan(course, "a1_knn", course.policy()), course.students("submitted", "a1_knn")
-    graded = grade_submission(plan, read_submission(course, "a1_knn", students[1]))
-    close_sandboxes()
-    with course.gradebook() as gradebook:
-        run, start = Grading(course, plan, Ledger(gradebook, "a1_knn")), time.perf_counter()
-        for submission in run.submissions(run.stale(students)):
-            graded.student = submission.student
-            run.record(copy.deepcopy(graded))
+    students = course.students("submitted", "a1_knn")
+    with open_book(course, "a1_knn") as book:
+        plan = make_plan(course, built_suite(course, book, []), course.policy())
+        graded = grade_submission(plan, read_submission(course, "a1_knn", students[1]))
+        close_sandboxes()
+        recorder, start = Recorder(course, plan, book, (), dry_run=False), time.perf_counter()
+        for student in students:
+            graded.student = student
+            recorder.record(read_submission(course, "a1_knn", student), copy.deepcopy(graded))
         rate = size / (time.perf_counter() - start)
     print(
         f"The single writer: {rate:.0f} submissions a second, so 100,000 take {100_000 / rate / 60:.0f} min"

@@ -10,9 +10,10 @@ import random
 import re
 from collections.abc import Iterator
 
+from autograder.authoring.plan import plan_of
 from autograder.authoring.source import SourceNotebook
 from autograder.authoring.stage import staged
-from autograder.authoring.verify import Trial, run_trial, staged_plan
+from autograder.authoring.verify import Trial, run_trial
 from autograder.engine import pool
 from autograder.model.course import Course
 from autograder.model.plan import Plan
@@ -83,17 +84,21 @@ def main() -> None:
     for assignment in options.assignments or course.assignments():
         paths = [path for path in course.notebooks(assignment) if options.notebook in (None, path.stem)]
         with staged(course, assignment, paths, jobs=options.jobs) as stage:
-            plan = staged_plan(course, assignment, stage)
+            plan = plan_of(course, stage.suite, course.policy(own_code=True))
         trials = []
         for source in map(SourceNotebook, paths):
             solution = source.solution
-            for name, exercise in stage.suites[source.name].items():
+            for name, exercise in next(
+                n for n in stage.suite.notebooks if n.name == source.name
+            ).exercises.items():
                 own = [
                     key for key in solution if symbols.defined(solution[key]) & set(exercise.hidden.functions)
                 ]
                 edits = [(key, *mutant) for key in own for mutant in mutants(solution[key])]
                 random.Random(f"{options.draw} {name}").shuffle(edits)
-                for key, line, text in edits[: 2 if source.uses_keras else options.per_exercise]:
+                for key, line, text in edits[
+                    : 2 if source.libraries(["keras", "tensorflow"]) else options.per_exercise
+                ]:
                     trials.append(Trial(source.name, f"{name}: {line}", solution | {key: text}, "full", name))
         results = list(pool.run(loses_points, plan, trials, len(trials), options.jobs, assignment))
         for label in sorted(f"{trial.notebook}: {trial.label}" for trial, lost in results if not lost):

@@ -2,6 +2,7 @@
 
 import argparse
 import base64
+import os
 import re
 import sys
 import time
@@ -12,10 +13,11 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 
-from autograder.authoring.build import save_hidden
 from autograder.authoring.stage import staged
+from autograder.engine.in_kernel import SUITE_VARIABLE
 from autograder.engine.repair.sanitize import ANSI
 from autograder.model.course import Course
+from autograder.model.suite import save_suite
 
 USAGE = "import resource; print(*resource.getrusage(resource.RUSAGE_SELF)[:2], peak_kb)"
 PEAK = "peak_kb = [line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line][0]"
@@ -100,7 +102,8 @@ def main() -> None:
     for assignment in options.assignments or course.assignments():
         paths = [path for path in course.notebooks(assignment) if options.notebook in (None, path.stem)]
         with staged(course, assignment, paths, options.seed) as stage:
-            save_hidden(course, assignment, stage.suites)
+            save_suite(suite := stage.folder.with_name("suite.bin"), stage.suite)
+            os.environ[SUITE_VARIABLE] = str(suite)
             passed += [run(stage.folder / path.name if options.blank else path, options) for path in paths]
     print(f"notebooks: {sum(passed)} passed, {passed.count(False)} failed")
     sys.exit(not (passed and all(passed)))

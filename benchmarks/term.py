@@ -18,17 +18,21 @@ from pathlib import Path
 from autograder.authoring.build import build
 from autograder.authoring.scaffold import init
 from autograder.authoring.simulate import simulate
-from autograder.gradebook.ledger import GRADE, Ledger
-from autograder.gradebook.marks import settle_lateness
+from autograder.gradebook.holds import Basis
+from autograder.gradebook.ledger import write_results
+from autograder.gradebook.store import open_book
+from autograder.gradebook.tables import GRADE
 from autograder.grading.grade_class import grade
 from autograder.model import files
 from autograder.model import result as stored
 from autograder.model.course import Course
+from autograder.model.submission import read_submission
 from autograder.reports.export import export
 from autograder.reports.lms_export import fill
 from autograder.reports.report import report
 from autograder.term.collect.command import collect
 from autograder.term.deadlines.due import set_due
+from autograder.term.penalties import settle_lateness
 
 ASSIGNMENT, SAMPLE, DUE = "a1_knn", 20, datetime(2026, 2, 2, 17)
 Sample = list[tuple[bytes, dict[str, stored.Result]]]
@@ -75,19 +79,25 @@ def make_download(folder: Path, sample: Sample, size: int) -> tuple[Path, Path]:
 
 
 def record(course: Course, sample: Sample, size: int) -> None:
-    with course.gradebook() as gradebook:
-        ledger = Ledger(gradebook, ASSIGNMENT)
+    with open_book(course, ASSIGNMENT) as book:
         for n in range(1, size + 1):
             student, results = f"simulated-{n}", sample[n % SAMPLE][1]
             graded = course.path("autograded", ASSIGNMENT, student)
-            ledger.record(student, handed_in(n), results, {})
+            write_results(
+                book,
+                student,
+                handed_in(n),
+                results,
+                {},
+                Basis(read_submission(course, ASSIGNMENT, student).work),
+            )
             stored.save(graded, results)
             shutil.copy(course.path("submitted", ASSIGNMENT, student) / "timestamp.txt", graded)
         marked = (
             GRADE.update().where(GRADE.c.needs_manual_grade).values(manual_score=1, needs_manual_grade=False)
         )
-        gradebook.db.execute(marked)
-        gradebook.db.commit()
+        book.db.execute(marked)
+        book.db.commit()
     settle_lateness(course, ASSIGNMENT)
 
 

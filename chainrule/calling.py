@@ -4,6 +4,7 @@ import contextlib
 import io
 import linecache
 import pkgutil
+import sys
 import traceback
 import warnings
 from collections.abc import Callable
@@ -41,9 +42,9 @@ def _result(call: Call, bound: Callable, namespace: dict[str, Any]) -> Outcome:
         value = codec.decode(encoded)
     except codec.NotPlain as error:
         return Outcome("unreadable", message=str(error))
-    if call.numpy_only and meters.any_library_loaded():
+    if any(name in sys.modules for name in call.forbidden):
         with contextlib.redirect_stdout(io.StringIO()):
-            if library := meters.library_called(bound(codec.decode(call.inputs)), namespace):
+            if library := meters.library_called(bound(codec.decode(call.inputs)), namespace, call.forbidden):
                 return Outcome("library", name=library)
     if call.derivative:
         functions = [namespace[name] for name in call.functions]
@@ -86,8 +87,8 @@ def stub_name(error: BaseException, namespace: dict[str, Any]) -> str:
 def _raised(error: BaseException, call: Call, namespace: dict[str, Any]) -> Outcome:
     if name := stub_name(error, namespace):
         return Outcome("blank", name=name, file=student_frames(error, namespace)[-1][0].f_code.co_filename)
-    if isinstance(error, ModuleNotFoundError) and call.numpy_only and error.name in meters.LIBRARIES:
-        return Outcome("library", name=meters.LIBRARIES[error.name])
+    if isinstance(error, ModuleNotFoundError) and error.name in call.forbidden:
+        return Outcome("library", name=error.name or "")
     outcome = Outcome("raised", name=type(error).__name__, message=str(error).strip()[:500])
     if isinstance(error, NameError):
         outcome.undefined = error.name or ""

@@ -4,7 +4,7 @@ import gzip
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from chainrule import codec
+from chainrule import codec, libraries
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Call:
     probe: str = ""
     meter: str = ""  # "loops" or "memory": measure the call instead of returning its result
     keeps_inputs: bool = False
-    numpy_only: bool = True
+    forbidden: list[str] = field(default_factory=list)  # libraries whose use earns nothing
     derivative: bool = False  # one is asked for, so finite differences earn nothing
 
 
@@ -84,8 +84,14 @@ def dumps(recordings: list[Recording]) -> bytes:
     return gzip.compress(codec.encode(plain), compresslevel=6, mtime=0)
 
 
+def _call(plain: dict[str, Any]) -> Call:
+    if plain.pop("numpy_only", False):  # a release in format 1
+        plain["forbidden"] = list(libraries.TITLES)
+    return Call(**plain)
+
+
 def loads(packed: bytes) -> list[Recording]:
     return [
-        Recording(**plain | {"cases": [Case(**c | {"call": Call(**c["call"])}) for c in plain["cases"]]})
+        Recording(**plain | {"cases": [Case(**c | {"call": _call(c["call"])}) for c in plain["cases"]]})
         for plain in codec.decode(gzip.decompress(packed))
     ]

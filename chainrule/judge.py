@@ -5,7 +5,7 @@ import pkgutil
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from chainrule import codec, meters
+from chainrule import codec, libraries
 from chainrule.cases import Case, Outcome, Recording
 from chainrule.compare import SINGLE_TOL, difference
 
@@ -171,7 +171,8 @@ def _mistakes(recording: Recording, outcomes: list[Outcome], findings: list[Find
 def _unmarkable(recording: Recording, outcomes: list[Outcome], hidden: bool) -> Verdict | None:
     for outcome in outcomes:
         if outcome.status == "library":
-            library = outcome.name if outcome.name in meters.LIBRARIES.values() else "A library"
+            known = outcome.name in recording.cases[0].call.forbidden
+            library = libraries.title(outcome.name) if known else "A library"
             note = f"{library} does the work here, which earns nothing. Write it in NumPy."
             return Verdict(recording.name, "library", note=note)
     if all(outcome.status == "missing" for outcome in outcomes):

@@ -6,22 +6,13 @@ import functools
 import sys
 import tracemalloc
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from chainrule import showing
-
-LIBRARIES = {
-    "scipy": "SciPy",
-    "sklearn": "scikit-learn",
-    "tensorflow": "TensorFlow",
-    "keras": "Keras",
-    "torch": "PyTorch",
-    "jax": "JAX",
-}
 
 
 @contextlib.contextmanager
@@ -83,12 +74,8 @@ def peak_bytes(call: Callable[[], Any]) -> int:
         tracemalloc.stop()
 
 
-def any_library_loaded() -> bool:
-    return any(name in sys.modules for name in LIBRARIES)
-
-
-def library_called(call: Callable[[], Any], namespace: dict[str, Any]) -> str:
-    """Return the library that `call` uses, if any. One that is only imported does not count."""
+def library_called(call: Callable[[], Any], namespace: dict[str, Any], forbidden: Collection[str]) -> str:
+    """Return the `forbidden` library that `call` uses, if any. One that is only imported does not count."""
     found: list[str] = []
 
     def tracer(frame: FrameType, event: str, _: Any) -> Callable | None:
@@ -104,7 +91,7 @@ def library_called(call: Callable[[], Any], namespace: dict[str, Any]) -> str:
 
     with contextlib.suppress(Exception), _tracing(tracer):
         call()
-    return next(filter(None, found), "")
+    return next((library for library in found if library in forbidden), "")
 
 
 @functools.cache
@@ -117,12 +104,12 @@ def _loaded(code: CodeType) -> set[str]:
 
 
 def _library(module: Any) -> str:
-    return LIBRARIES.get(module.partition(".")[0], "") if isinstance(module, str) else ""
+    return module.partition(".")[0] if isinstance(module, str) else ""
 
 
 def _owner(value: Any) -> str:
     if isinstance(value, ModuleType):
         return _library(value.__name__)
     if isinstance(value, np.ufunc):  # SciPy's do not say where they are from
-        return "SciPy" if getattr(sys.modules.get("scipy.special"), value.__name__, None) is value else ""
+        return "scipy" if getattr(sys.modules.get("scipy.special"), value.__name__, None) is value else ""
     return _library(getattr(value, "__module__", None))

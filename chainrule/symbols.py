@@ -104,3 +104,15 @@ def imported(sources: Iterable[str]) -> set[str]:
         words = statement.text.split()
         modules |= {words[1], f"{words[1]}.{words[3]}"} if words[0] == "from" else {words[1]}
     return modules
+
+
+def imported_anywhere(sources: Iterable[str]) -> set[str]:
+    """As `imported`, with the imports inside functions too."""
+    modules = set()
+    for statement in (each for source in sources if "import" in source for each in statements(source)):
+        for node in ast.walk(_parse(statement.text) or ast.Pass()):
+            if isinstance(node, ast.Import):
+                modules |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and node.module:
+                modules |= {node.module, *(f"{node.module}.{alias.name}" for alias in node.names)}
+    return modules

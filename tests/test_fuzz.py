@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 
-from autograder.engine.grade_submission import Submission, grade_submission
+from autograder.engine.grade_submission import grade_submission
 from autograder.engine.repair import read_notebook as reading
 from autograder.engine.repair import sanitize
 from autograder.engine.repair.rebuild import rebuild
@@ -20,6 +20,7 @@ from autograder.engine.sandbox.client import close_sandboxes
 from autograder.engine.sandbox.session import Run
 from autograder.grading.make_plan import make_plan
 from autograder.model.course import Course
+from autograder.model.submission import Submission
 from chainrule import codec
 from chainrule.cases import Outcome
 from chainrule.judge import judge

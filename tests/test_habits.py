@@ -7,12 +7,12 @@ from datetime import datetime
 
 import pytest
 
-from autograder.engine.grade_submission import Submission, grade_submission
-from autograder.engine.submitted import read_folder
+from autograder.engine.grade_submission import grade_submission
 from autograder.feedback.write import write_feedback
 from autograder.grading.grade_class import grade
 from autograder.grading.make_plan import make_plan
 from autograder.model.course import Course
+from autograder.model.submission import Submission, read_folder
 from tests import ordinary
 from tests.ordinary import answer, filled, hand_in, make_course
 from tests.support import by_id, cell, gradebook, page, write

@@ -6,7 +6,7 @@ import pytest
 from nbformat import from_dict
 from nbgrader.preprocessors import ClearHiddenTests, ClearSolutions
 
-from autograder.authoring.provided import provided_source
+from autograder.authoring.provided import borrowings, merged, provided_text
 from autograder.authoring.source import SourceNotebook
 from autograder.feedback import markup
 from chainrule import cases
@@ -28,8 +28,11 @@ def test_the_release_is_current(path):
         each.name: each.points for each in cases.loads((folder / "checks" / f"{path.stem}.bin").read_bytes())
     }
     assert recorded == {name: cell.points for name, cell in SourceNotebook(path).tests.items()}
+    pieces = merged(borrowings(path.parent).values())
     provided = folder / "provided.py"
-    assert (provided.read_text() if provided.exists() else "") == provided_source(path.parent)
+    assert (provided.read_text() if provided.exists() else "") == provided_text(
+        pieces, {(each.assignment, each.notebook) for each in pieces}
+    )
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)

@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 from autograder.authoring.build import build
-from autograder.gradebook.ledger import Ledger
+from autograder.gradebook import ledger
 from autograder.grading.grade_class import grade
 from autograder.model import files
 from autograder.model import result as stored
@@ -77,7 +77,7 @@ def test_a_killed_run_leaves_no_process_and_resumes(ps):
 
 
 @pytest.mark.parametrize(
-    "step", [(files, "write_tree"), (Ledger, "_put"), (Ledger, "_notebook"), (stored, "save")]
+    "step", [(files, "write_tree"), (ledger, "_put"), (ledger, "_notebook"), (stored, "save")]
 )
 def test_an_interruption_at_any_step_of_recording_is_made_good(ps, monkeypatch, step):
     hand_in(ps, "s", filled(ps, double=WRONG))
@@ -129,8 +129,10 @@ def test_only_what_changed_is_graded_again(course):
 
     entry = course / "assignments/a1_knn/classifier.py"
     entry.write_text(entry.read_text() + "# a comment changes no test\n")
+    build(Course.open(course), "a1_knn")
     assert regrade(course, "a1_knn").graded == 0
     entry.write_text(entry.read_text().replace("size=301", "size=99"))
+    build(Course.open(course), "a1_knn")
     assert regrade(course, "a1_knn").graded == 2 and result(course, "b").scores["test_accuracy"] == 1
     assert regrade(course, "a1_knn", force=True, students=["a"]).graded == 1
 

@@ -65,5 +65,5 @@ def test_provided_holds_what_is_used_and_what_that_calls(tmp_path):
     assert namespace["norm"](3, 16) == 5 and "SOLUTION" not in text
     assert {name for name in namespace if name[0] != "_"} == {"math", "root", "norm"}
     write(tmp_path / "a1/one.ipynb", notebook([cell("from provided import norm")]))
-    with pytest.raises(Refusal, match="no earlier assignment defines it"):
+    with pytest.raises(Refusal, match="neither an earlier assignment nor"):
         provided_source(tmp_path / "a1")

@@ -1,4 +1,4 @@
-"""Draw an exercise's cases from a seed. They get their expected values in suite.py."""
+"""Draw an exercise's cases from a seed. They get their expected values in record.py."""
 
 import inspect
 import re
@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from autograder.authoring.source import SourceNotebook
-from autograder.exercise import CaseSource, Exercise, Known, Named, Pair
+from autograder.exercise import CaseSource, Exercise, FunctionName, Known, Pair
 from autograder.model import files
 from chainrule import codec
 from chainrule.cases import Call, Case
@@ -19,13 +19,22 @@ DERIVATIVE = re.compile(r"grad(s|ients?)?\b|backward|derivative|jacobian|\bd([A-
 GROWTH = 32  # a loop over an axis runs this many more times at the larger size
 
 
-def _named(function: Named) -> str:
-    return function if isinstance(function, str) else f"{function.__module__}:{function.__qualname__}"
+def _named(function: FunctionName) -> str:
+    name = function if isinstance(function, str) else f"{function.__module__}:{function.__qualname__}"
+    if name.startswith("assignments."):
+        raise ValueError(
+            f"{name} is a probe or judge, which students' `check` must import too. Put it in a module beside "
+            'the notebook, and name it as "module:function"'
+        )
+    return name
 
 
-class Drawing:
-    def __init__(self, notebook: SourceNotebook, exercise: Exercise, seed: str) -> None:
+class CaseDrawer:
+    def __init__(self, notebook: SourceNotebook, exercise: Exercise, seed: str, forbidden: list[str]) -> None:
         self.notebook, self.exercise, self.seed = notebook, exercise, seed
+        # A notebook that itself uses one of the course's forbidden libraries is about libraries.
+        usual = [] if notebook.libraries(forbidden) else forbidden
+        self.forbidden = list(exercise.options.get("forbidden", usual))
 
     def _inputs(self, source: CaseSource, draw: int = 0, **sizes: int) -> Any:
         key = files.digest(self.seed, self.exercise.name, source.name, draw)
@@ -34,13 +43,11 @@ class Drawing:
             raise TypeError(f"the case {source.name!r} must return a tuple of arguments")
         return drawn
 
-    def _call(self, inputs: Any, probe: Named, **more: Any) -> Call:
-        numpy_only = not self.notebook.uses_keras
-        return Call(
-            self.exercise.functions, codec.encode(inputs), _named(probe), numpy_only=numpy_only, **more
-        )
+    def _call(self, inputs: Any, probe: FunctionName, **more: Any) -> Call:
+        encoded = codec.encode(inputs)
+        return Call(self.exercise.functions, encoded, _named(probe), forbidden=self.forbidden, **more)
 
-    def _parameters(self, probe: Named, count: int) -> list[str]:
+    def _parameters(self, probe: FunctionName, count: int) -> list[str]:
         arguments = self.notebook.arguments(self.exercise.functions[0])
         if probe is backward_pass:
             arguments = [*arguments[: count - 1], "dout"]
@@ -57,7 +64,7 @@ class Drawing:
     def _cases(self, source: CaseSource, draw: int) -> Iterator[Case]:
         drawn, options = self._inputs(source, draw), source.options
         inputs, want = drawn if isinstance(drawn, Known) else (drawn, None)
-        ways: list[tuple[str, Any, Named, Any]]
+        ways: list[tuple[str, Any, FunctionName, Any]]
         ways = [(source.name, inputs, options.get("probe", ""), options.get("returns", ()))]
         if isinstance(self.exercise, Pair) and "probe" not in options:
             ways = [

@@ -1,62 +1,127 @@
-"""`provided.py`: the functions that an assignment takes from earlier ones, and no others."""
+"""`provided.py`: the functions that a notebook takes from other notebooks, and no others."""
 
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from autograder.authoring.source import SourceNotebook, without_markers
+from autograder.model.cells import Role
 from autograder.model.errors import Refusal
+from autograder.model.files import natural_order
+from autograder.model.suite import Borrowed
 from chainrule import symbols
+from chainrule.own_work import FROM_PROVIDED
 
-HEADER = '"""Functions from earlier assignments. Made by `chainrule build`; grading uses its own copy."""\n'
-IMPORT = "from provided import "
+HEADER = '"""Functions from other notebooks. Made by chainrule; grading uses the staff\'s versions."""\n'
+OWN_WORK = """\
+# Answers to these still earn points, so each is taken from your own notebook, as you last saved it.
+# Keep that notebook's folder beside this one, or put a copy of the notebook here.
+"""
 
 
-def _notebooks(folder: Path) -> list[SourceNotebook]:
-    return [SourceNotebook(path) for path in sorted(folder.glob("[!.]*.ipynb"))]
+class Lender:
+    """Finds what defines a name, in the source notebooks around one assignment."""
 
+    def __init__(self) -> None:
+        self._folders: dict[Path, list[SourceNotebook]] = {}
 
-def _gather(folder: Path, wanted: list[str], found: dict[symbols.Statement, str]) -> None:
-    """Add to `found` what defines `wanted` in the nearest assignment before `folder`, by its origin."""
-    earlier = sorted((path for path in folder.parent.iterdir() if path.name < folder.name), reverse=True)
-    notebooks = [notebook for path in earlier for notebook in _notebooks(path)] if wanted else []
-    for name in wanted:
-        homes = [
-            n
-            for n in notebooks
-            if any(name in symbols.defined(c.source) for c in n.code if c.role == "answer")
+    def notebooks(self, folder: Path) -> list[SourceNotebook]:
+        if folder not in self._folders:
+            self._folders[folder] = [SourceNotebook(path) for path in sorted(folder.glob("[!.]*.ipynb"))]
+        return self._folders[folder]
+
+    def _home(self, borrower: SourceNotebook, name: str) -> SourceNotebook:
+        """An answer comes before given code. The own assignment's answers come first, then the nearest's."""
+        folder = borrower.path.parent
+        before = [
+            path for path in folder.parent.iterdir() if natural_order(path.name) < natural_order(folder.name)
         ]
-        homes += [n for n in notebooks if any(name in symbols.defined(c.source) for c in n.code)]
-        if not homes:
-            raise Refusal(
-                f"{folder}: a notebook imports {name} from provided, but no earlier assignment defines it."
-            )
-        for statement in symbols.closure(homes[0].statements, [name]):
-            if statement.text.startswith(IMPORT):
-                _gather(homes[0].path.parent, [statement.text.split()[3]], found)
-            else:
-                found.setdefault(statement, homes[0].path.parent.name)
-
-
-def provided_statements(folder: Path) -> dict[symbols.Statement, str]:
-    """What the notebooks in `folder` need, each with the assignment that it comes from."""
-    code = [
-        cell.source for notebook in _notebooks(folder) for cell in notebook.cells if cell.cell_type == "code"
-    ]
-    wanted = sorted(name[9:] for name in symbols.imported(code) if name.startswith("provided."))
-    found: dict[symbols.Statement, str] = {}
-    _gather(folder, wanted, found)
-    bound = [name for statement in found if statement.kind != "import" for name in statement.binds]
-    if twice := {name for name in bound if bound.count(name) > 1}:
+        before.sort(key=lambda path: natural_order(path.name), reverse=True)
+        for folders, answers_only in (([folder, *before], True), ([*before, folder], False)):
+            for notebook in (
+                each for path in folders for each in self.notebooks(path) if each is not borrower
+            ):
+                cells = [cell for cell in notebook.code if cell.role == Role.ANSWER or not answers_only]
+                if any(name in symbols.defined(cell.source) for cell in cells):
+                    return notebook
         raise Refusal(
-            f"{folder}: provided.py would define {min(twice)} twice. Rename it in one earlier notebook."
+            f"{borrower.path} imports {name} from provided, but neither an earlier assignment nor another "
+            "notebook of its own defines it."
         )
-    return found
+
+    def _gather(self, borrower: SourceNotebook, name: str, found: dict[str, Borrowed], seen: set) -> None:
+        home = self._home(borrower, name)
+        if (home.path, name) in seen:
+            return
+        seen.add((home.path, name))
+        answers = {
+            s for cell in home.code if cell.role == Role.ANSWER for s in symbols.statements(cell.source)
+        }
+        for statement in symbols.closure(home.statements, [name]):
+            if statement.text.startswith(FROM_PROVIDED):
+                self._gather(home, statement.text.split()[3], found, seen)
+            else:
+                is_answer = statement in answers and statement.kind != "import"
+                text = without_markers(statement.text).rstrip()
+                found.setdefault(text, Borrowed(text, home.path.parent.name, home.name, is_answer))
+
+    def borrowed_by(self, notebook: SourceNotebook) -> list[Borrowed]:
+        imports = symbols.imported(cell.source for cell in notebook.cells if cell.cell_type == "code")
+        found: dict[str, Borrowed] = {}
+        seen: set = set()
+        for name in sorted(name.partition(".")[2] for name in imports if name.startswith("provided.")):
+            self._gather(notebook, name, found, seen)
+        return list(found.values())
+
+
+def _statement(piece: Borrowed) -> symbols.Statement:
+    return symbols.statements(piece.text)[0]
+
+
+def borrowings(folder: Path) -> dict[str, list[Borrowed]]:
+    """What each notebook in an assignment's source folder takes."""
+    lender = Lender()
+    taken = {notebook.name: lender.borrowed_by(notebook) for notebook in lender.notebooks(folder)}
+    statements = map(_statement, merged(taken.values()))
+    bound = [name for statement in statements if statement.kind != "import" for name in statement.binds]
+    if twice := {name for name in bound if bound.count(name) > 1}:
+        raise Refusal(f"{folder}: provided.py would define {min(twice)} twice. Rename it in one notebook.")
+    return taken
+
+
+def merged(lists: Iterable[list[Borrowed]]) -> list[Borrowed]:
+    found: dict[str, Borrowed] = {}
+    for piece in (piece for pieces in lists for piece in pieces):
+        found.setdefault(piece.text, piece)
+    return list(found.values())
+
+
+def for_grading(taken: dict[str, list[Borrowed]], assignment: str, notebook: str) -> str:
+    """All that the students' copy offers from earlier assignments, but never this notebook's own answers."""
+    pieces = merged(taken.values())
+    return provided_text([p for p in pieces if p.assignment != assignment or p in taken.get(notebook, ())])
+
+
+def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]] = ()) -> str:
+    """Answers from the `still_open` (assignment, notebook) are left out, and come from the student's own."""
+    imports, own, body = set(), [], []
+    for piece in pieces:
+        statement = _statement(piece)
+        if statement.kind == "import":
+            imports.add(piece.text)
+        elif not (piece.is_answer and (piece.assignment, piece.notebook) in still_open):
+            body.append(piece.text)
+        elif statement.kind == "definition":
+            (name,) = statement.binds
+            own.append(
+                f'{name} = from_own_notebook("{name}", "{piece.assignment}", "{piece.notebook}", __file__)'
+            )
+    if own:
+        imports.add("from chainrule.own_work import from_own_notebook")
+        body.insert(0, OWN_WORK + "\n".join(own))
+    ordered = "\n".join(sorted(imports, key=lambda text: (text[0] == "f", text)))
+    return f"{HEADER}\n{ordered}\n\n\n" + "\n\n\n".join(body) + "\n" if pieces else ""
 
 
 def provided_source(folder: Path) -> str:
-    """The text of provided.py for the source folder of an assignment, or "" if it needs none."""
-    found = provided_statements(folder)
-    imports = "\n".join(
-        sorted({s.text for s in found if s.kind == "import"}, key=lambda text: (text[0] == "f", text))
-    )
-    body = "\n\n\n".join(statement.text for statement in found if statement.kind != "import")
-    return without_markers(f"{HEADER}\n{imports}\n\n\n{body}\n") if found else ""
+    """The staff's provided.py for an assignment's source folder, or "" if it needs none."""
+    return provided_text(merged(borrowings(folder).values()))

@@ -2,28 +2,34 @@
 
 import dataclasses
 import pickle
+import pkgutil
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from autograder.authoring.draw_cases import PUBLIC_SEED, Drawing
-from autograder.authoring.provided import provided_source
+from autograder.authoring.draw_cases import PUBLIC_SEED, CaseDrawer
+from autograder.authoring.plan import graded_imports, preloads
+from autograder.authoring.provided import borrowings, for_grading
 from autograder.authoring.source import SourceNotebook, describe, load_exercises
+from autograder.authoring.suite import MADE
 from autograder.engine import pool
+from autograder.engine.course_modules import course_modules
 from autograder.engine.sandbox.session import Session, Step
 from autograder.exercise import Exercise
+from autograder.gradebook.seed import draw_seed, read_seed, require_seed
+from autograder.gradebook.store import open_gradebook
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.model.plan import CHECKS, Judged, preloads
+from autograder.model.plan import Judged
 from autograder.model.policy import Policy
-from chainrule import cases, symbols
+from chainrule import cases, codec, libraries, symbols
 from chainrule.judge import assess
 
 CASE_SECONDS = 5
-KERAS_CASE_SECONDS = 30
-Suite = dict[str, Judged]  # one notebook's exercises
+LIBRARY_CASE_SECONDS = 30  # in a notebook that uses a large library
+Drawn = list[list[cases.Case]]  # an exercise's visible cases, and its hidden ones
 
 
 @dataclass
@@ -34,78 +40,118 @@ class Recorder:
     folder: Path  # the assignment's source
     seed: str
     policy: Policy
+    forbidden: list[str]
+    preload: list[str]
 
     @classmethod
     def of(cls, course: Course, assignment: str, seed: str = "") -> Self:
-        source = course.path("source", assignment)
-        return cls(course.root, source, seed or course.seed(), course.policy(own_code=True))
+        source, settings = course.path("source", assignment), course.settings
+        if not seed and not read_seed(course):
+            with open_gradebook(course) as gradebook:
+                require_seed(course, gradebook)
+        seed = seed or draw_seed(course)
+        return cls(
+            course.root, source, seed, course.policy(own_code=True), settings.forbidden, settings.preload
+        )
 
-    def suites(self, paths: Iterable[Path], jobs: int = 0) -> dict[str, Suite]:
-        """Return the suite of each notebook that has exercises, recording only what changed."""
+    def record(self, paths: Iterable[Path], jobs: int = 0) -> dict[str, dict[str, Judged]]:
+        """Return the exercises of each notebook that has any, recording only what changed."""
         notebooks = [notebook for notebook in map(SourceNotebook, paths) if notebook.tests]
         if not notebooks:
             return {}
-        provided, text = self.folder / "provided.py", provided_source(self.folder).encode()
-        if not text:
-            provided.unlink(missing_ok=True)
-        elif not provided.exists() or provided.read_bytes() != text:
-            files.write(provided, text)
-        entries = self.root / "assignments"
-        common = files.digest(
-            self.seed,
-            files.code_digest(),
-            self._supporting(),
-            files.read_tree(entries / self.folder.name, ["__pycache__", ".*"]),
-            {path.name: path.read_bytes() for path in entries.glob("*.py")},
-        )
-        caches = {n.name: self._cache(n, common) for n in notebooks}
-        stale = [notebook for notebook in notebooks if not caches[notebook.name].exists()]
-        for name, suite in pool.run(
-            Recorder._record, self, stale, len(stale), jobs, "Recording" * bool(stale)
+        known, taken = load_exercises(self.root, self.folder.name), borrowings(self.folder)
+        beside = files.read_tree(self.folder, ["*.ipynb", *MADE])
+        caches, stale = {}, []
+        for notebook in notebooks:
+            if unknown := [name for name in notebook.tests if name not in known]:
+                entries = f"assignments/{self.folder.name}/"
+                raise Refusal(f"{notebook.path} tests {unknown[0]}, which {entries} does not define.")
+            supporting = beside | {
+                "provided.py": for_grading(taken, self.folder.name, notebook.name).encode()
+            }
+            caches[notebook.name] = self._cache(
+                notebook, [known[name] for name in notebook.tests], supporting
+            )
+            if not caches[notebook.name].exists():
+                stale.append((notebook, supporting))
+        for name, exercises in pool.run(
+            Recorder._record, self, stale, len(stale), jobs, "Recording" if stale else ""
         ):
             for old in caches[name].parent.glob("*.pickle"):
                 old.unlink(missing_ok=True)
-            files.write(caches[name], pickle.dumps(suite))
+            files.write(caches[name], pickle.dumps(exercises))
         return {name: pickle.loads(path.read_bytes()) for name, path in caches.items()}
 
-    def _cache(self, notebook: SourceNotebook, common: str) -> Path:
-        key = files.digest(common, [(c.source, c.points) for c in (*notebook.code, *notebook.tests.values())])
-        folder = self.root / ".chainrule" / "recorded" / files.digest(self.seed)[:8] / self.folder.name
-        return folder / notebook.name / f"{key}.pickle"
-
-    def _supporting(self) -> files.Files:
-        return files.read_tree(self.folder, ["*.ipynb", CHECKS, "__pycache__", ".*"])
-
-    def _record(self, notebook: SourceNotebook) -> tuple[str, Suite]:
-        known = load_exercises(self.root, self.folder.name)
-        if unknown := [name for name in notebook.tests if name not in known]:
+    def _draw(self, notebook: SourceNotebook, exercise: Exercise) -> Drawn:
+        try:
+            return [
+                CaseDrawer(notebook, exercise, seed, self.forbidden).cases()
+                for seed in (PUBLIC_SEED, self.seed)
+            ]
+        except Exception as error:
+            cause = describe(error, self.root)
             raise Refusal(
-                f"{notebook.path} tests {unknown[0]}, which assignments/{self.folder.name}/ does not define."
+                f"{notebook.path}: {exercise.name}: its cases could not be drawn: {cause}"
+            ) from None
+
+    def _cache(self, notebook: SourceNotebook, exercises: list[Exercise], supporting: files.Files) -> Path:
+        """Keyed by the drawn cases themselves, so whatever data they come from counts."""
+        parts: list[object] = [files.code_digest(), supporting]
+        parts += [(cell.source, cell.points) for cell in (*notebook.code, *notebook.tests.values())]
+        for exercise in exercises:
+            parts.append(
+                {key: value for key, value in vars(exercise).items() if key not in ("cases", "options")}
             )
+            for side in self._draw(notebook, exercise):
+                parts += [codec.encode(vars(case) | {"call": vars(case.call)}) for case in side]
+        folder = self.root / ".chainrule" / "recorded" / files.digest(self.seed)[:8] / self.folder.name
+        return folder / notebook.name / f"{files.digest(*parts)}.pickle"
+
+    def _record(self, job: tuple[SourceNotebook, files.Files]) -> tuple[str, dict[str, Judged]]:
+        notebook, supporting = job
+        known = load_exercises(self.root, self.folder.name)
         exercises = [known[name] for name in notebook.tests]
-        policy = dataclasses.replace(self.policy, preload=preloads(notebook.cells))
+        drawn = {exercise.name: self._draw(notebook, exercise) for exercise in exercises}
+        every = (case for sides in drawn.values() for side in sides for case in side)
+        policy = dataclasses.replace(
+            self.policy, preload=preloads(graded_imports(notebook.cells), self.preload)
+        )
         steps = [Step(f"{index}", cell.source) for index, cell in enumerate(notebook.code)]
-        with Session(policy, self._supporting(), steps, cell_seconds=120) as session:
+        with (
+            course_modules(supporting, every),
+            Session(policy, supporting, steps, cell_seconds=120) as session,
+        ):
             session.run_cells()
             for step in steps:
                 if error := session.runs[step.name].error:
                     first = step.source.partition("\n")[0]
                     raise Refusal(f"{notebook.path}: the cell `{first}` raised {error.name}: {error.message}")
             return notebook.name, {
-                each.name: self._exercise(session, notebook, each, exercises) for each in exercises
+                each.name: self._exercise(session, notebook, each, exercises, drawn[each.name])
+                for each in exercises
             }
 
     def _exercise(
-        self, session: Session, notebook: SourceNotebook, exercise: Exercise, others: list[Exercise]
+        self,
+        session: Session,
+        notebook: SourceNotebook,
+        exercise: Exercise,
+        others: list[Exercise],
+        drawn: Drawn,
     ) -> Judged:
         where = f"{notebook.path}: {exercise.name}"
         originals = [cell.source for cell in notebook.answer_cells(exercise)]
-        try:
-            drawn = [Drawing(notebook, exercise, seed).cases() for seed in (PUBLIC_SEED, self.seed)]
-        except Exception as error:
-            raise Refusal(f"{where}: its cases could not be drawn: {describe(error, self.root)}") from None
-        seconds = exercise.seconds or (KERAS_CASE_SECONDS if notebook.uses_keras else CASE_SECONDS)
+        seconds = exercise.seconds or (
+            LIBRARY_CASE_SECONDS if notebook.libraries(libraries.TITLES) else CASE_SECONDS
+        )
         every = [*drawn[0], *drawn[1]]
+        for name in {case.judge for case in every if case.judge}:
+            try:
+                pkgutil.resolve_name(name)
+            except Exception as error:
+                raise Refusal(
+                    f"{where}: judge={name!r} could not be loaded: {type(error).__name__}: {error}"
+                ) from None
         for case in every:
             outcome = session.call(case.call, seconds)
             if outcome.status == "numerical":  # then finite differences are what the exercise is about

@@ -3,11 +3,11 @@
 import random
 from collections.abc import Collection
 
+from autograder.authoring.plan import with_answers
 from autograder.authoring.source import SourceNotebook, load_exercises, without_markers
 from autograder.exercise import Exercise
-from autograder.grading.make_plan import with_answers
 from autograder.model import files
-from autograder.model.cells import read_notebook
+from autograder.model.cells import Role, read_notebook
 from autograder.model.course import Course
 
 WRITTEN = "A simulated answer, by {student}. A TA marks it in the formgrader."
@@ -60,7 +60,7 @@ def simulate(
             answers |= {
                 c.grade_id: WRITTEN.format(student=student)
                 for c in cells
-                if c.role == "written" and rng.random() < 0.8
+                if c.role == Role.WRITTEN and rng.random() < 0.8
             }
             blank = student == students[-1] and size > 1
             handed = with_answers(cells, {} if blank else answers, metadata)

@@ -6,12 +6,13 @@ import importlib.util
 import re
 import sys
 import traceback
+from collections.abc import Collection
 from pathlib import Path
 
 from autograder.exercise import Exercise, Variant
-from autograder.model.cells import Cell, read_notebook
+from autograder.model.cells import Cell, Role, read_notebook
 from autograder.model.errors import Refusal
-from chainrule import symbols
+from chainrule import libraries, symbols
 
 
 class SourceNotebook:
@@ -20,19 +21,18 @@ class SourceNotebook:
         self.cells, self.metadata = read_notebook(path)
         # What grading runs, tests aside.
         self.code = [
-            c for c in self.cells if c.cell_type == "code" and c.role in ("given", "answer", "plain")
+            c for c in self.cells if c.cell_type == "code" and c.role in (Role.GIVEN, Role.ANSWER, Role.PLAIN)
         ]
-        self.solution = {c.grade_id: without_markers(c.source) for c in self.cells if c.role == "answer"}
+        self.solution = {c.grade_id: without_markers(c.source) for c in self.cells if c.role == Role.ANSWER}
         self.tests = {cell.exercise: cell for cell in self.cells if cell.exercise}
         self.statements = [each for cell in self.code for each in symbols.statements(cell.source)]
 
-    @property
-    def uses_keras(self) -> bool:
-        modules = symbols.imported(cell.source for cell in self.code)
-        return any({"keras", "tensorflow", "tf"} & set(module.split(".")) for module in modules)
+    def libraries(self, among: Collection[str]) -> set[str]:
+        """Which of these its given code or its solutions import."""
+        return libraries.among(symbols.imported_anywhere(cell.source for cell in self.code), among)
 
     def answer_cells(self, exercise: Exercise) -> list[Cell]:
-        answers = [cell for cell in self.code if cell.role == "answer"]
+        answers = [cell for cell in self.code if cell.role == Role.ANSWER]
         for function in exercise.functions:
             if not any(function in symbols.defined(cell.source) for cell in answers):
                 raise Refusal(f"{self.path}: no answer cell defines {function}, which {exercise.name} tests.")

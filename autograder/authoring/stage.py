@@ -14,12 +14,17 @@ from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
 
-from autograder.authoring.record import Recorder, Suite
+from autograder.authoring.provided import provided_source
+from autograder.authoring.record import Recorder
+from autograder.authoring.source import SourceNotebook
+from autograder.authoring.students_provided import students_provided
+from autograder.authoring.suite import make_suite
 from autograder.model import files
-from autograder.model.cells import Cell, parse_cells, read_notebook
+from autograder.model.cells import Cell, parse_cells
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.model.plan import CHECKS
+from autograder.model.plan import CHECKS, Judged
+from autograder.model.suite import Suite
 from chainrule import cases
 
 
@@ -27,7 +32,7 @@ from chainrule import cases
 class Staged:
     folder: Path
     cells: dict[str, list[Cell]]  # by notebook, with solutions stripped and hidden tests still in
-    suites: dict[str, Suite]
+    suite: Suite
 
 
 class DropClaims(NbGraderPreprocessor):
@@ -58,7 +63,10 @@ class FirstError(logging.Handler):
             self.cause = self.cause or text
 
 
-def _generate(course: Course, assignment: str, paths: Sequence[Path], folder: Path) -> dict[str, list[Cell]]:
+def strip(
+    course: Course, assignment: str, paths: Sequence[Path], folder: Path
+) -> tuple[Path, dict[str, list[Cell]]]:
+    """Make a release under `folder`. Return it, and its cells with their hidden tests still in."""
     kept: dict[str, list[Cell]] = {}
 
     class KeepCells(NbGraderPreprocessor):
@@ -85,26 +93,37 @@ def _generate(course: Course, assignment: str, paths: Sequence[Path], folder: Pa
         raise Refusal(
             f"nbgrader could not strip {course.path('source', assignment)}: {errors.cause or error}"
         ) from None
-    return kept
+    release = course.directory.format_path(str(folder.relative_to(course.root)), ".", assignment)
+    return Path(release).resolve(), kept
+
+
+def _write_beside_source(source: Path, recorded: dict[str, dict[str, Judged]]) -> None:
+    """What the notebooks need in order to run: the visible cases, and the staff's provided.py."""
+    for name, exercises in recorded.items():
+        visible = [each.visible for each in exercises.values() if each.visible]
+        files.write(source / CHECKS / f"{name}.bin", cases.dumps(visible))
+    for old in (source / CHECKS).glob("*.bin"):
+        if not (source / f"{old.stem}.ipynb").exists():
+            old.unlink()
+    if text := provided_source(source):
+        files.write(source / "provided.py", text.encode())
+    else:
+        (source / "provided.py").unlink(missing_ok=True)
 
 
 @contextlib.contextmanager
 def staged(
     course: Course, assignment: str, paths: Sequence[Path], seed: str = "", jobs: int = 0
 ) -> Iterator[Staged]:
-    source = course.path("source", assignment)
-    for path in paths:
-        read_notebook(path)
-    suites = Recorder.of(course, assignment, seed).suites(paths, jobs)
-    for name, suite in suites.items():
-        files.write(
-            source / CHECKS / f"{name}.bin",
-            cases.dumps([each.visible for each in suite.values() if each.visible]),
-        )
-    for old in (source / CHECKS).glob("*.bin") if suites else ():
-        if not (source / f"{old.stem}.ipynb").exists():
-            old.unlink()
+    tested = [path for path in paths if SourceNotebook(path).tests]
+    recorded = Recorder.of(course, assignment, seed).record(tested, jobs) if tested else {}
+    if recorded:
+        _write_beside_source(course.path("source", assignment), recorded)
+    course.make_state()
     with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:
-        cells = _generate(course, assignment, paths, Path(temporary))
-        release = course.directory.format_path(str(Path(temporary).relative_to(course.root)), ".", assignment)
-        yield Staged(Path(release).resolve(), cells, suites)
+        release, cells = strip(course, assignment, paths, Path(temporary))
+        hidden = {name: {cell.grade_id: cell.source for cell in each} for name, each in cells.items()}
+        suite = make_suite(course, assignment, release, hidden, recorded)
+        if suite.borrowed:
+            files.write(release / "provided.py", students_provided(course, suite)[0])
+        yield Staged(release, cells, suite)

@@ -5,17 +5,20 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from autograder.authoring.provided import provided_statements
+from autograder.authoring.plan import plan_of, with_answers
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.authoring.stage import Staged, staged
 from autograder.engine import pool
-from autograder.engine.grade_submission import Submission, grade_submission
+from autograder.engine.grade_submission import grade_submission
 from autograder.exercise import Exercise
-from autograder.grading.make_plan import assignment_plan, notebook_plan, with_answers
+from autograder.gradebook.seed import read_seed
 from autograder.model import files
+from autograder.model.cells import Role
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.plan import NotebookPlan, Plan
+from autograder.model.result import ResultStatus
+from autograder.model.submission import Submission
 from chainrule import symbols
 
 MISTAKES_PER_EXERCISE = 2
@@ -32,20 +35,6 @@ class Trial:
     exercise: str = ""
     mistake: str = ""
     visible: bool = False  # judge it as `check` does
-
-
-def staged_plan(course: Course, assignment: str, stage: Staged) -> Plan:
-    notebooks = [
-        notebook_plan(
-            stage.folder / f"{name}.ipynb",
-            course.path("source", assignment) / f"{name}.ipynb",
-            {cell.grade_id: cell.source for cell in cells},
-            stage.suites.get(name, {}),
-            course.policy(own_code=True),
-        )
-        for name, cells in sorted(stage.cells.items())
-    ]
-    return assignment_plan(course, assignment, notebooks)
 
 
 def _judged_on(notebook: NotebookPlan, visible: bool) -> NotebookPlan:
@@ -67,7 +56,7 @@ def run_trial(plan: Plan, trial: Trial) -> tuple[Trial, list[str]]:
         dataclasses.replace(plan, notebooks=[notebook]), Submission("", handed, only=only)
     )
     result, where = graded.results[notebook.name], f"{notebook.name}: {trial.label}"
-    if result.status != "graded":
+    if result.status != ResultStatus.GRADED:
         return trial, [f"{where}: {result.problem}"]
     problems = []
     for cell in notebook.cells:
@@ -122,19 +111,23 @@ def _leaks(course: Course, assignment: str, stage: Staged, sources: list[SourceN
         if re.search("BEGIN (SOLUTION|HIDDEN TESTS)|hidden_score", texts[f"{name}.ipynb"]):
             yield f"{name}: the release has a solution or hidden block in it."
         for cell in cells:
-            if cell.role == "answer" and stage.suites and "NotImplementedError" not in cell.source:
+            if (
+                cell.role == Role.ANSWER
+                and stage.suite.needs_build
+                and "NotImplementedError" not in cell.source
+            ):
                 yield f"{name}: {cell.grade_id} is released without a stub."
-    if any(course.seed().encode() in raw for raw in released.values()):
+    if (seed := read_seed(course)) and any(seed.encode() in raw for raw in released.values()):
         yield "The release holds the course's secret seed."
     squeezed = {name: "".join(text.split()) for name, text in texts.items()}
     for source in sources:
         for cell in source.cells:
             secrets = (
                 re.findall(r"(?s)BEGIN SOLUTION(.*?)#* END SOLUTION", cell.source)
-                if cell.role == "answer"
+                if cell.role == Role.ANSWER
                 else []
             )
-            for secret in [*secrets, *[cell.source] * (cell.role == "written")]:
+            for secret in [*secrets, *[cell.source] * (cell.role == Role.WRITTEN)]:
                 # A short line, such as `return x`, is bound to turn up elsewhere.
                 if len(text := "".join(secret.split())) >= 40:
                     yield from (
@@ -142,17 +135,12 @@ def _leaks(course: Course, assignment: str, stage: Staged, sources: list[SourceN
                         for name in squeezed
                         if text in squeezed[name]
                     )
-    graded = {
-        name for suite in stage.suites.values() for each in suite.values() for name in each.hidden.functions
-    }
-    given = {
-        name
-        for statement in provided_statements(course.path("source", assignment))
-        for name in statement.binds
-    }
-    yield from (f"provided.py defines {name}, which is an exercise here." for name in sorted(graded & given))
-    for name, suite in stage.suites.items():
-        for exercise in suite.values():
+    for notebook in stage.suite.notebooks:
+        name = notebook.name
+        given = {name for statement in symbols.statements(notebook.provided) for name in statement.binds}
+        for exercise in notebook.exercises.values():
+            for function in sorted(given.intersection(exercise.hidden.functions)):
+                yield f"provided.py defines {function}, which is an exercise here."
             if exercise.visible and {c.call.inputs for c in exercise.hidden.cases} <= {
                 c.call.inputs for c in exercise.visible.cases
             }:
@@ -176,7 +164,7 @@ def _standards(sources: list[SourceNotebook], exercises: dict[str, Exercise], wh
         shown = {
             name
             for c in source.cells
-            if c.role == "experiment"
+            if c.role == Role.EXPERIMENT
             for s in symbols.statements(c.source)
             for name in s.binds
         }
@@ -205,7 +193,7 @@ def verify(
             *_leaks(course, assignment, stage, sources),
             *_standards(sources, exercises, whole=not notebook),
         ]
-        plan = staged_plan(course, assignment, stage)
+        plan = plan_of(course, stage.suite, course.policy(own_code=True))
     trials = [
         trial for source in sources for trial in _trials(source, [exercises[name] for name in source.tests])
     ]

@@ -30,11 +30,18 @@ def init(folder: Annotated[Path, typer.Argument(metavar="DIR")]) -> None:
 
 
 @app.command()
-def build(assignment: Assignments = "", jobs: Jobs = 0) -> None:
-    """Make release/ from source/, and enter the assignment in the gradebook."""
+def build(
+    assignment: Assignments = "",
+    new_seed: Annotated[bool, typer.Option("--new-seed", help="Replace a secret seed that is lost.")] = False,
+    jobs: Jobs = 0,
+) -> None:
+    """Make release/ and the tests from source/, and enter the assignment in the gradebook."""
     from autograder.authoring.build import build
+    from autograder.gradebook.seed import draw_seed
 
     course = open_course()
+    if new_seed:
+        draw_seed(course)
     for name in chosen(course, assignment):
         print(*build(course, name, jobs), sep="\n")
 

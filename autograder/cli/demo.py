@@ -10,12 +10,12 @@ from autograder.authoring.build import build
 from autograder.authoring.scaffold import init
 from autograder.authoring.simulate import simulate
 from autograder.feedback.write import write_feedback
-from autograder.gradebook.marks import read_marks
 from autograder.grading.grade_class import grade
 from autograder.model import files
 from autograder.model import result as stored
 from autograder.model.course import Course
 from autograder.reports.report import report
+from autograder.term.penalties import settle_lateness
 
 ASSIGNMENT, NOTEBOOK, CLASS_SIZE = "a1_knn", "knn", 30
 MARKER = ".chainrule-demo"
@@ -45,7 +45,7 @@ def _state(folder: Path) -> str:
 def _table(course: Course) -> tuple[Table, str]:
     """Also return the student whose page shows the most."""
     table, named = Table("student", "autograded", "awaits a TA", "known mistakes", box=None), {}
-    for student, marks in read_marks(course, ASSIGNMENT).items():
+    for student, marks in settle_lateness(course, ASSIGNMENT).items():
         notebook, result = (
             marks.notebooks[NOTEBOOK],
             stored.load(course.path("autograded", ASSIGNMENT, student))[NOTEBOOK],

@@ -14,6 +14,10 @@ def grade(
     assignment: Assignment,
     student: Annotated[str, typer.Option(metavar="ID", help="Only this student.")] = "",
     force: Annotated[bool, typer.Option("--force", help="Grade again what has not changed, too.")] = False,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
+    ] = False,
+    accept: Annotated[bool, typer.Option("--accept", help="Let through the changes that wait.")] = False,
     jobs: Jobs = 0,
     scheduler: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
@@ -27,8 +31,7 @@ def grade(
 
     course = open_course()
     course.settings.unconfined |= unconfined
-    summary = grade(
-        course, course.assignment(assignment), [student] if student else None, force, jobs, scheduler
-    )
+    name, students = course.assignment(assignment), [student] if student else None
+    summary = grade(course, name, students, force, jobs, scheduler, accept=accept, dry_run=dry_run)
     print(*summary.lines(), sep="\n")
     raise typer.Exit(summary.faults > 0)

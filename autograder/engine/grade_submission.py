@@ -5,6 +5,7 @@ import traceback
 from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 
+from autograder.engine.course_modules import course_modules
 from autograder.engine.repair.find_work import Found, find, working_files
 from autograder.engine.repair.rebuild import rebuild
 from autograder.engine.scoring import asserts, autograded, holds
@@ -13,19 +14,10 @@ from autograder.engine.scoring.autograded import Report
 from autograder.engine.scoring.exercises import ExerciseScorer
 from autograder.engine.scoring.notebook_run import Running
 from autograder.model.errors import GraderFault, Refusal
-from autograder.model.files import Files
 from autograder.model.plan import CHECKS, NotebookPlan, Plan
-from autograder.model.result import Result
+from autograder.model.result import Result, ResultStatus
+from autograder.model.submission import Submission
 from chainrule.judge import score
-
-
-@dataclass
-class Submission:
-    student: str
-    files: Files
-    notebooks: Collection[str] = ()  # which to grade; empty for all
-    problem: str = ""  # why its files could not be read
-    only: Collection[str] = ()  # which exercises; empty for all
 
 
 @dataclass
@@ -34,6 +26,11 @@ class Graded:
     results: dict[str, Result] = field(default_factory=dict)
     notebooks: dict[str, bytes] = field(default_factory=dict)
     reports: dict[str, dict[str, Report]] = field(default_factory=dict)  # by notebook and grade id
+
+    @property
+    def failed(self) -> bool:
+        """Whether the grader itself did."""
+        return any(result.status == ResultStatus.FAULT for result in self.results.values())
 
 
 def grade_submission(plan: Plan, submission: Submission) -> Graded:
@@ -73,7 +70,9 @@ def _grade_notebook(
             result.scores[piece.ours.grade_id] = 0.0 if earned_zero else None
     running, reports = None, {}
     if found.status == "graded":
-        contents = working_files(submission.files, found, plan.supporting, plan.student_editable)
+        contents = working_files(
+            submission.files, found, plan.supporting | notebook.supporting, plan.student_editable
+        )
         note_misplaced(pieces, found.beside)
         note_answers(pieces, result, contents, plan.student_editable)
         if notebook.exercises:
@@ -85,7 +84,9 @@ def _grade_notebook(
             }
         running = Running(notebook, pieces, contents, plan.cell_seconds)
         reports = _score_asserts(plan, running, result)
-        reports |= _score_exercises(running, found, result, submission.only)
+        cases = (case for exercise in notebook.exercises.values() for case in exercise.hidden.cases)
+        with course_modules(plan.supporting, cases):
+            reports |= _score_exercises(running, found, result, submission.only)
         _hold(plan, running, found, result, reports)
     graded.notebooks[notebook.name] = autograded.notebook(notebook, pieces, result, running, reports)
     graded.results[notebook.name] = result

@@ -2,23 +2,23 @@
 
 import contextlib
 import io
-import pickle
+import os
 from pathlib import Path
 from typing import Any
 
 from autograder.model.errors import Refusal
+from autograder.model.suite import read_exercise, suite_path
 from chainrule import calling, cases
 from chainrule.judge import judge, score
 
-
-def hidden_path(root: Path, assignment: str) -> Path:
-    return root / ".chainrule" / "hidden" / assignment
+SUITE_VARIABLE = "CHAINRULE_SUITE"  # names a suite to use in place of the built one
 
 
 def _recording(assignment: str, exercise: str) -> cases.Recording:
-    for folder in Path.cwd().parents:
-        if (path := hidden_path(folder, assignment) / f"{exercise}.pickle").is_file():
-            return pickle.loads(path.read_bytes())
+    built = [suite_path(folder, assignment) for folder in Path.cwd().parents]
+    for path in [Path(os.environ[SUITE_VARIABLE])] if SUITE_VARIABLE in os.environ else built:
+        if path.is_file() and (found := read_exercise(path, exercise)):
+            return found.hidden
     raise Refusal(f"The hidden cases of {exercise} are not recorded. Run `chainrule build {assignment}`.")
 
 

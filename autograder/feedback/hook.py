@@ -4,7 +4,7 @@ import fnmatch
 
 from nbgrader.exchange.default import ExchangeReleaseFeedback
 
-from autograder.model.errors import explain
+from autograder.model.errors import reported_by
 
 
 class ReleaseFeedback(ExchangeReleaseFeedback):
@@ -14,18 +14,16 @@ class ReleaseFeedback(ExchangeReleaseFeedback):
         from autograder.model.course import Course
 
         course, wanted = Course(self.config, self.coursedir), self.coursedir.student_id or "*"
-        try:
+        with reported_by(self.fail):
             assignment = course.assignment(self.coursedir.assignment_id)
             known = course.students("submitted", assignment)
             students = (
                 None if wanted == "*" else [wanted] if wanted in known else fnmatch.filter(known, wanted)
             )
             released = release_feedback(course, assignment, students)
-        except Exception as error:
-            if (sentence := explain(error)) is None:
-                raise
-            self.fail(sentence)
-        for line in released.lines():
-            (self.log.warning if line.startswith("Held back") else self.log.info)("%s", line)
+        for line in released.alerts():
+            self.log.warning("%s", line)
+        for line in released.notes:
+            self.log.info("%s", line)
         if not released.ready:
             self.fail("Nothing was released: no page has its final marks.")

@@ -2,16 +2,13 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import jinja2
 
 from autograder.feedback import markup
 from autograder.model.cells import Json
+from autograder.model.marks import StudentMarks
 from autograder.model.result import Result
-
-if TYPE_CHECKING:
-    from autograder.gradebook.marks import StudentMarks
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("autograder", "templates"),
@@ -39,7 +36,7 @@ def _cell(cell: Json, folder: Path) -> Json:
     return shown | {"code": source, "outputs": cell["outputs"]}
 
 
-def render(assignment: str, name: str, folder: Path, result: Result, student: "StudentMarks") -> str:
+def render(assignment: str, name: str, folder: Path, result: Result, student: StudentMarks) -> str:
     notebook = json.loads((folder / f"{name}.ipynb").read_bytes())
     cells = [
         _cell(cell, folder) for cell in notebook["cells"] if cell["metadata"]["chainrule"]["role"] != "staff"

@@ -12,13 +12,14 @@ from nbgrader.exchange import ExchangeError, default
 from nbgrader.utils import notebook_hash
 
 from autograder.feedback.write import write_feedback
-from autograder.gradebook import receipts
-from autograder.gradebook.receipts import Receipt
+from autograder.gradebook.receipts import Receipt, read_receipts
+from autograder.gradebook.releases import Channel, record_release
+from autograder.gradebook.store import open_book
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.term.collect.place import SECRET
-from autograder.term.standing import FINAL, NOT_GRADED, NOT_SUBMITTED, Standing, by_status, standings
+from autograder.model.submission import SECRET
+from autograder.term.standing import Standing, Status, by_status
 
 
 @dataclass
@@ -27,8 +28,11 @@ class Released:
     held: list[Standing]
     notes: list[str] = field(default_factory=list)
 
+    def alerts(self) -> list[str]:
+        return [f"Held back, {line}." for line in by_status(self.held)]
+
     def lines(self) -> list[str]:
-        return [*(f"Held back, {line}." for line in by_status(self.held)), *self.notes]
+        return [*self.alerts(), *self.notes]
 
 
 def _pages(course: Course, assignment: str, person: Standing) -> dict[str, bytes]:
@@ -94,7 +98,8 @@ def _zip_entries(receipt: Receipt | None, person: Standing, pages: dict[str, byt
 
 
 def _to_zip(course: Course, assignment: str, released: Released) -> None:
-    collected = receipts.load(course, assignment)
+    with open_book(course, assignment) as book:
+        collected = read_receipts(book)
     path = course.root / "reports" / f"{assignment}-feedback.zip"
     path.parent.mkdir(exist_ok=True)
     with zipfile.ZipFile(partial := path.with_name(f".{path.name}"), "w", zipfile.ZIP_DEFLATED) as archive:
@@ -111,15 +116,14 @@ def release_feedback(
 ) -> Released:
     """Pages are written afresh. An old one may be stale, or nbgrader's own, which shows the hidden tests."""
     with course.lock(assignment):
-        written = set(write_feedback(course, assignment, students, jobs).students)
-        released = Released([], [])
-        chosen = None if students is None else set(students)
-        for student, person in standings(course, assignment).items():
-            if person.status == NOT_SUBMITTED or (chosen is not None and student not in chosen):
-                continue
-            if student not in written:
-                person.status = NOT_GRADED
-            (released.ready if person.status == FINAL else released.held).append(person)
+        written, released = write_feedback(course, assignment, students, jobs), Released([], [])
+        done = set(written.students)
+        for student, person in written.people.items():
+            if student not in done and person.status is Status.FINAL:
+                person.status = Status.NOT_GRADED
+            (released.ready if person.status is Status.FINAL else released.held).append(person)
+        with open_book(course, assignment) as book:
+            record_release(book, [each.marks for each in released.ready if each.marks], Channel.FEEDBACK)
         _to_exchange(course, assignment, released)
         if students is None:
             _to_zip(course, assignment, released)

@@ -6,75 +6,74 @@ from pathlib import Path
 
 from autograder.engine import pool
 from autograder.feedback.page import render
-from autograder.gradebook.marks import StudentMarks, read_marks
 from autograder.model import files
-from autograder.model import result as stored
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-
-EXCHANGE_FILES = ("timestamp.txt", "submission_secret.txt")  # by which the exchange finds the submission
+from autograder.model.submission import SECRET, TIMESTAMP
+from autograder.term.standing import Standing, Status, standings
 
 
 @dataclass
-class Written:
+class WrittenPages:
     folder: Path
-    students: list[str] = field(default_factory=list)
-    pages: int = 0
-    awaiting: list[str] = field(default_factory=list)  # students whose pages still lack a TA's marks
-    ungraded: list[str] = field(default_factory=list)
+    people: dict[str, Standing]  # everyone asked for who has handed in
+    students: list[str] = field(default_factory=list)  # those who got pages
+
+    def alerts(self) -> list[str]:
+        lines = []
+        for student in sorted(self.people.keys() - set(self.students)):
+            if self.people[student].holds:
+                lines.append(f"No page for {student}: a change waits for `chainrule grade --accept`.")
+            else:
+                cause = "the latest submission is not graded by chainrule"
+                lines.append(f"No page for {student}: {cause}. Run `chainrule grade`.")
+        return lines
+
+    def notes(self) -> list[str]:
+        marks = [each for student in self.students if (each := self.people[student].marks)]
+        pages = sum(len(each.notebooks) for each in marks)
+        lines = [f"Wrote {pages} page{'' if pages == 1 else 's'} in {self.folder}."]
+        if awaiting := sum(each.awaiting for each in marks):
+            lines.append(f"{awaiting} of {len(marks)} students still await a TA's marks.")
+        return lines
 
     def lines(self) -> list[str]:
-        lines = [
-            f"No page for {student}: the latest submission is not graded by chainrule. Run `chainrule grade`."
-            for student in self.ungraded
-        ]
-        lines.append(f"Wrote {self.pages} page{'s' * (self.pages != 1)} in {self.folder}.")
-        return lines + [
-            f"{len(self.awaiting)} of {len(self.students)} students still await a TA's marks."
-        ] * bool(self.awaiting)
+        return [*self.alerts(), *self.notes()]
 
 
-def _write_pages(shared: tuple[str, int], item: tuple[StudentMarks, Path, Path]) -> tuple[StudentMarks, bool]:
-    (assignment, mode), (student, source, target) = shared, item
-    results = stored.load(source)
-    if not student.agrees_with(results):
-        return student, False
-    for name in student.notebooks:
-        files.write(
-            target / f"{name}.html", render(assignment, name, source, results[name], student).encode(), mode
-        )
-    for name in EXCHANGE_FILES:
+def _write_pages(shared: tuple[str, int], item: tuple[Standing, Path, Path]) -> str:
+    (assignment, mode), (person, source, target) = shared, item
+    assert person.marks
+    for name in person.marks.notebooks:
+        page = render(assignment, name, source, person.results[name], person.marks)
+        files.write(target / f"{name}.html", page.encode(), mode)
+    for name in (TIMESTAMP, SECRET):
         if (source / name).is_file():
             files.write(target / name, (source / name).read_bytes(), mode)
-    return student, True
+    return person.student
 
 
 def write_feedback(
     course: Course, assignment: str, students: Sequence[str] | None = None, jobs: int = 0
-) -> Written:
+) -> WrittenPages:
     with course.lock(assignment):
-        marks = read_marks(course, assignment)
-        chosen = [
-            each
-            for each in (course.students("autograded", assignment) if students is None else students)
-            if each in marks
-        ]
-        if not chosen:
+        wanted = None if students is None else set(students)
+        people = {
+            student: person
+            for student, person in standings(course, assignment).items()
+            if person.status is not Status.NOT_SUBMITTED and (wanted is None or student in wanted)
+        }
+        if not people.keys() & course.students("autograded", assignment):
             raise Refusal(f"Nobody's {assignment} is graded yet. Run `chainrule grade {assignment}`.")
         items = [
             (
-                marks[each],
-                course.path("autograded", assignment, each),
-                course.path("feedback", assignment, each),
+                person,
+                course.path("autograded", assignment, student),
+                course.path("feedback", assignment, student),
             )
-            for each in chosen
+            for student, person in people.items()
+            if person.marks and person.marks.agrees_with(person.results)
         ]
-        written = Written(course.root / course.directory.feedback_directory)
         shared = (assignment, course.file_mode("GenerateFeedback", 644))
-        for student, done in pool.run(_write_pages, shared, items, len(items), jobs, "Feedback"):
-            (written.students if done else written.ungraded).append(student.student)
-            written.pages += len(student.notebooks) * done
-            written.awaiting += [student.student] * (done and student.awaiting)
-    for names in (written.students, written.awaiting, written.ungraded):
-        names.sort()
-    return written
+        done = sorted(pool.run(_write_pages, shared, items, len(items), jobs, "Feedback"))
+    return WrittenPages(course.root / course.directory.feedback_directory, people, done)

@@ -5,8 +5,15 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.model.cells import Cell, Json
+from autograder.gradebook.history import Cause, Reason, change_scores
+from autograder.gradebook.holds import Hold, HoldKind
+from autograder.gradebook.marks import read_marks
+from autograder.gradebook.releases import read_releases
+from autograder.gradebook.store import Book, find_assignment, open_gradebook
+from autograder.gradebook.tables import HOLD
+from autograder.model.cells import Cell, Json, Role
 from autograder.model.course import Course
+from autograder.model.marks import TINY, StudentMarks
 
 KINDS = (
     (api.GradeCell, "grade", (api.Grade,)),
@@ -44,7 +51,9 @@ def _save_cells(db: Any, notebook: Any, cells: list[Cell], removed: list[Json]) 
         for row in stored.values():
             _drop(db, row, removed)
     stored = {cell.name: cell for cell in notebook.source_cells}
-    for cell in (cell for cell in cells if cell.role in ("answer", "written", "test", "task", "given")):
+    for cell in (
+        cell for cell in cells if cell.role in (Role.ANSWER, Role.WRITTEN, Role.TEST, Role.TASK, Role.GIVEN)
+    ):
         if (row := stored.pop(cell.grade_id, None)) is None:
             db.add(row := api.SourceCell(name=cell.grade_id, notebook=notebook))
         row.cell_type, row.source, row.checksum = cell.cell_type, cell.source, cell.nbgrader.get("checksum")
@@ -55,16 +64,11 @@ def _save_cells(db: Any, notebook: Any, cells: list[Cell], removed: list[Json]) 
         db.delete(row)
 
 
-def save_assignment(
-    course: Course, name: str, notebooks: dict[str, list[Cell]], kernels: dict[str, Json]
-) -> list[str]:
-    """One transaction. Marks given by hand to a cell that is gone are kept in a file."""
-    removed: list[Json] = []
-    with course.gradebook() as gradebook, gradebook.db.no_autoflush:
-        db, assignment = (
-            gradebook.db,
-            gradebook.update_or_create_assignment(name, course_id=gradebook.course_id),
-        )
+def _save_notebooks(
+    book: Book, notebooks: dict[str, list[Cell]], kernels: dict[str, Json], removed: list[Json]
+) -> None:
+    db, assignment = book.db, find_assignment(book.gradebook, book.name)
+    with db.no_autoflush:
         stored = {notebook.name: notebook for notebook in assignment.notebooks}
         for title, cells in notebooks.items():
             if (notebook := stored.pop(title, None)) is None:
@@ -79,11 +83,55 @@ def save_assignment(
             _save_cells(db, notebook, [], removed)
             for row in (*notebook.submissions, notebook):
                 db.delete(row)
-        archive = course.state / "removed-marks.jsonl"
+    db.flush()
+    db.expire_all()
+    book.read_cells()
+
+
+def _keep_released_scores(book: Book, before: dict[str, StudentMarks]) -> int:
+    """Return how many would have fallen."""
+    releases, fallen = read_releases(book), 0
+    for student, after in read_marks(book, comments=False).items():
+        old = before[student].score
+        if student in releases and after.score < old - TINY:
+            hold = Hold(HoldKind.REMOVED, old, after.score, "exercises were removed")
+            book.put(HOLD, student=student, **vars(hold))
+            fallen += 1
+    return fallen
+
+
+def save_assignment(
+    course: Course, name: str, notebooks: dict[str, list[Cell]], kernels: dict[str, Json]
+) -> list[str]:
+    """One transaction. Marks given by hand to a cell that is gone are kept in a file."""
+    notes: list[str] = []
+    archive = course.state / "removed-marks.jsonl"
+
+    def write() -> None:
+        removed: list[Json] = []
+        before = read_marks(book, comments=False)
+        _save_notebooks(book, notebooks, kernels, removed)
         if removed:
             with archive.open("a") as file:
                 file.writelines(json.dumps({"assignment": name} | mark) + "\n" for mark in removed)
-        db.commit()
-    return [
-        f"{len(removed)} marks or comments were on cells that are gone. They are kept in {archive}."
-    ] * bool(removed)
+            notes.append(
+                f"{len(removed)} marks or comments were on cells that are gone. They are kept in {archive}."
+            )
+        if fallen := _keep_released_scores(book, before):
+            notes.append(
+                f"{fallen} released scores would fall. They stand until `chainrule grade {name} --accept`."
+            )
+
+    with open_gradebook(course) as gradebook:
+        gradebook.update_or_create_assignment(name, course_id=gradebook.course_id)
+        book = Book(gradebook, name)
+        change_scores(book, None, Reason(Cause.TEST, "exercises were added or removed"), write)
+    return notes
+
+
+def read_source_cells(book: Book) -> dict[str, dict[str, str]]:
+    """By notebook and grade id, each cell's text: tests with their hidden blocks, and answers as stubs."""
+    notebooks = find_assignment(book.gradebook, book.name).notebooks
+    return {
+        notebook.name: {cell.name: cell.source for cell in notebook.source_cells} for notebook in notebooks
+    }

@@ -1,139 +1,79 @@
-"""Read a whole class's marks from the gradebook, in a few queries."""
+"""Read marks from the gradebook, for one student or a whole class, in a few queries."""
 
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Collection
 from typing import Any
 
-from sqlalchemy import select
+from sqlalchemy import Select, and_, bindparam, select
 
-from autograder.gradebook.ledger import COMMENT, GRADE, NOTEBOOK, STUDENT, SUBMISSION, UPDATES
-from autograder.model.course import Course
-from autograder.model.result import Result
-from autograder.term.deadlines.due import find_assignment, read_deadline
-from autograder.term.deadlines.lateness import Lateness, LatePolicy
+from autograder.gradebook.holds import HoldKind
+from autograder.gradebook.store import Book
+from autograder.gradebook.tables import COMMENT, GRADE, HOLD, NOTEBOOK, STUDENT, SUBMISSION
+from autograder.model.marks import Mark, NotebookMarks, StudentMarks
 
-
-@dataclass
-class Mark:
-    points: float
-    score: float | None  # None until there is one; a mark by hand wins, and extra credit is included
-    awaiting: bool  # a TA must still look at it
-    by_hand: bool = False
-    written: bool = False  # a question for a TA, not a test
-
-
-@dataclass
-class NotebookMarks:
-    marks: dict[str, Mark] = field(default_factory=dict)  # by grade id
-    comments: dict[str, str] = field(default_factory=dict)  # the TAs' own
-    penalty: float = 0.0  # for lateness
-    flagged: bool = False
-
-    @property
-    def score(self) -> float:
-        return sum(mark.score or 0 for mark in self.marks.values())
-
-    @property
-    def points(self) -> float:
-        return sum(mark.points for mark in self.marks.values())
-
-    @property
-    def awaiting(self) -> bool:
-        return any(mark.awaiting for mark in self.marks.values())
+FLOOR = and_(
+    HOLD.c.assignment == bindparam("name"), HOLD.c.student == STUDENT.c.id, HOLD.c.kind == HoldKind.REMOVED
+)
+CLASS = (
+    select(SUBMISSION, STUDENT.c.first_name, STUDENT.c.last_name, HOLD.c.old.label("floor"))
+    .select_from(SUBMISSION.join(STUDENT).outerjoin(HOLD, FLOOR))
+    .where(SUBMISSION.c.assignment_id == bindparam("assignment"))
+    .order_by(STUDENT.c.id)
+)
+ONE = CLASS.where(SUBMISSION.c.student_id == bindparam("student"))
 
 
-@dataclass
-class StudentMarks:
-    student: str
-    name: str
-    timestamp: datetime | None
-    lateness: Lateness = field(default_factory=Lateness)
-    notebooks: dict[str, NotebookMarks] = field(default_factory=dict)
+def _children(table: Any, kind: str, parent: str) -> Select:
+    """Naming the kinds, such as the cells, lets the database use its index, which starts with them."""
+    return select(table).where(
+        table.c[kind].in_(bindparam("kinds", expanding=True)),
+        table.c[parent].in_(bindparam("parents", expanding=True)),
+    )
 
-    @property
-    def penalty(self) -> float:
-        return sum(notebook.penalty for notebook in self.notebooks.values())
 
-    @property
-    def score(self) -> float:
-        """After the penalty."""
-        return sum(notebook.score for notebook in self.notebooks.values()) - self.penalty
+CHILDREN = {NOTEBOOK: _children(NOTEBOOK, "notebook_id", "assignment_id")}
+CHILDREN |= {table: _children(table, "cell_id", "notebook_id") for table in (GRADE, COMMENT)}
+BATCH = 500  # a statement takes only so many values
 
-    @property
-    def points(self) -> float:
-        return sum(notebook.points for notebook in self.notebooks.values())
 
-    @property
-    def awaiting(self) -> bool:
-        return any(notebook.awaiting for notebook in self.notebooks.values())
-
-    def agrees_with(self, results: dict[str, Result]) -> bool:
-        """Whether a grading ran to its end, on today's exercises."""
-        return all(
-            name in results and results[name].fingerprint and results[name].scores.keys() == each.marks.keys()
-            for name, each in self.notebooks.items()
+def read_children(book: Book, table: Any, kinds: Collection[str], parents: Collection[str]) -> list[Any]:
+    """The rows of submitted notebooks under submissions, or of grades or comments under notebooks."""
+    keys = list(parents)
+    return [
+        row
+        for start in range(0, len(keys), BATCH)
+        for row in book.db.execute(
+            CHILDREN[table], {"kinds": list(kinds), "parents": keys[start : start + BATCH]}
         )
+    ]
 
 
-def _charge(db: Any, policy: LatePolicy, owners: dict[str, tuple[StudentMarks, NotebookMarks]]) -> None:
-    """Work out each penalty from today's marks, and store those that changed for nbgrader's own export."""
-    changed = []
-    for row, (student, notebook) in owners.items():
-        penalty = policy.penalty(student.student, notebook.score, student.lateness)
-        if penalty != notebook.penalty:
-            notebook.penalty = penalty
-            changed.append({"row": row, "late_submission_penalty": penalty or None})
-    if changed:
-        db.execute(UPDATES[NOTEBOOK], changed)
-        db.commit()
+def _mark(row: Any, points: float, written: bool) -> Mark:
+    by_hand = row.manual_score is not None
+    score = row.manual_score if by_hand else row.auto_score
+    # A TA who resolves a cell without typing a mark gives it 0, as in nbgrader.
+    if score is not None or not row.needs_manual_grade:
+        score = (score or 0.0) + (row.extra_credit or 0.0)
+    return Mark(points, score, row.needs_manual_grade, by_hand, written)
 
 
-def settle_lateness(course: Course, assignment: str) -> None:
-    """Bring the gradebook's extensions and penalties up to date."""
-    if read_deadline(course, assignment).due:
-        read_marks(course, assignment)
-
-
-def read_marks(course: Course, assignment: str) -> dict[str, StudentMarks]:
-    policy = LatePolicy(course, assignment)
-    with course.gradebook() as gradebook:
-        stored = find_assignment(gradebook, assignment)
-        titles = {notebook.id: notebook.name for notebook in stored.notebooks}
-        cells = {
-            c.id: c for n in stored.notebooks for c in (*n.grade_cells, *n.solution_cells, *n.task_cells)
-        }
-        facts = {key: (cell.name, getattr(cell, "max_score", 0.0)) for key, cell in cells.items()}
-        tests = {
-            cell.id
-            for notebook in stored.notebooks
-            for cell in notebook.grade_cells
-            if cell.name not in {each.name for each in notebook.solution_cells}
-        }
-        ours, run = SUBMISSION.c.assignment_id == stored.id, gradebook.db.execute
-
-        students, notebooks, owners = {}, {}, {}
-        query = select(SUBMISSION, STUDENT.c.first_name, STUDENT.c.last_name).join_from(SUBMISSION, STUDENT)
-        for row in run(query.where(ours).order_by(STUDENT.c.id)):
-            name = " ".join(filter(None, [row.first_name, row.last_name]))
-            lateness = policy.lateness(row.student_id, row.timestamp)
-            students[row.id] = StudentMarks(row.student_id, name, row.timestamp, lateness)
-        for row in run(select(NOTEBOOK).join_from(NOTEBOOK, SUBMISSION).where(ours)):
-            notebooks[row.id] = NotebookMarks(
-                penalty=row.late_submission_penalty or 0.0, flagged=bool(row.flagged)
-            )
-            students[row.assignment_id].notebooks[titles[row.notebook_id]] = notebooks[row.id]
-            owners[row.id] = students[row.assignment_id], notebooks[row.id]
-        for row in run(select(GRADE).select_from(GRADE.join(NOTEBOOK).join(SUBMISSION)).where(ours)):
-            (name, points), by_hand = facts[row.cell_id], row.manual_score is not None
-            score = row.manual_score if by_hand else row.auto_score
-            # A TA who resolves a cell without typing a mark gives it 0, as in nbgrader.
-            if score is not None or not row.needs_manual_grade:
-                score = (score or 0.0) + (row.extra_credit or 0.0)
-            notebooks[row.notebook_id].marks[name] = Mark(
-                points, score, row.needs_manual_grade, by_hand, row.cell_id not in tests
-            )
-        query = select(COMMENT).select_from(COMMENT.join(NOTEBOOK).join(SUBMISSION))
-        for row in run(query.where(ours, COMMENT.c.manual_comment.is_not(None))):
-            notebooks[row.notebook_id].comments[facts[row.cell_id][0]] = row.manual_comment
-        _charge(gradebook.db, policy, owners)
+def read_marks(book: Book, student: str | None = None, comments: bool = True) -> dict[str, StudentMarks]:
+    """As stored, with the penalties last charged. `term.standing` brings those up to date."""
+    keys = {"assignment": book.id, "name": book.name, "student": student}
+    students = {}
+    for row in book.db.execute(CLASS if student is None else ONE, keys):
+        name = " ".join(filter(None, [row.first_name, row.last_name]))
+        students[row.id] = StudentMarks(row.student_id, name, row.timestamp, floor=row.floor)
+    for title, key in book.notebooks.items():
+        graded, commented = book.graded[title], book.commented[title]
+        written = set(commented.values())
+        notebooks = {}
+        for row in read_children(book, NOTEBOOK, [key], students):
+            made = NotebookMarks(row.id, penalty=row.late_submission_penalty or 0, flagged=bool(row.flagged))
+            notebooks[row.id] = students[row.assignment_id].notebooks[title] = made
+        for row in read_children(book, GRADE, graded, notebooks):
+            name, points = graded[row.cell_id]
+            notebooks[row.notebook_id].marks[name] = _mark(row, points, name in written)
+        for row in read_children(book, COMMENT, commented, notebooks) if comments else ():
+            if row.manual_comment is not None:
+                notebooks[row.notebook_id].comments[commented[row.cell_id]] = row.manual_comment
     return {each.student: each for each in students.values()}

@@ -1,12 +1,10 @@
-"""What was collected for each student, and from where. The gradebook has no place for it."""
+"""What was collected for each student, and from where."""
 
-import json
 from dataclasses import asdict, dataclass, field
-from datetime import UTC, datetime
-from pathlib import Path
+from datetime import datetime
 
-from autograder.model import files
-from autograder.model.course import Course
+from autograder.gradebook.store import Book
+from autograder.gradebook.tables import RECEIPT, now
 
 
 @dataclass
@@ -18,24 +16,25 @@ class Receipt:
     late: bool | None = None  # the LMS's own verdict
     attachment: int = 0  # Canvas numbers its files in the order of their upload
     digests: list[str] = field(default_factory=list)  # of each submission so far; the current one is last
-    collected: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
+    collected: datetime = field(default_factory=now)
     uploads: dict[str, str] = field(default_factory=dict)  # on Canvas, each file has a prefix of its own
 
 
-def _folder(course: Course, assignment: str) -> Path:
-    return course.state / "collected" / assignment
-
-
-def load(course: Course, assignment: str) -> dict[str, Receipt]:
+def read_receipts(book: Book) -> dict[str, Receipt]:
     """By student."""
     found = {}
-    for path in _folder(course, assignment).glob("*.json"):
-        stored = json.loads(path.read_bytes())
-        times = {key: stored[key] and datetime.fromisoformat(stored[key]) for key in ("time", "collected")}
-        found[path.stem] = Receipt(**stored | times)
+    for row in book.read_rows(RECEIPT):
+        times = {
+            key: row.facts[key] and datetime.fromisoformat(row.facts[key]) for key in ("time", "collected")
+        }
+        found[row.student] = Receipt(**row.facts | times)
     return found
 
 
-def save(course: Course, assignment: str, student: str, receipt: Receipt) -> None:
-    text = json.dumps(asdict(receipt), default=datetime.isoformat)
-    files.write(_folder(course, assignment) / f"{student}.json", text.encode())
+def save_receipt(book: Book, student: str, receipt: Receipt) -> None:
+    facts = {
+        key: value.isoformat() if isinstance(value, datetime) else value
+        for key, value in asdict(receipt).items()
+    }
+    book.put(RECEIPT, student=student, facts=facts)
+    book.db.commit()

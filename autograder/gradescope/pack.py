@@ -1,22 +1,29 @@
 """`chainrule gradescope`: the plan, the engine and the kit, with the two scripts that Gradescope calls."""
 
+import contextlib
 import dataclasses
 import pickle
 import sys
+from collections.abc import Collection
 from importlib import metadata
 
-from autograder.authoring.source import SourceNotebook
-from autograder.engine.grade_submission import Submission, grade_submission
+from packaging.utils import canonicalize_name
+
+from autograder.authoring.built import built_suite
+from autograder.authoring.plan import as_submission, graded_imports
+from autograder.engine.grade_submission import grade_submission
 from autograder.engine.sandbox.client import close_sandboxes
+from autograder.gradebook.store import open_book
 from autograder.gradescope.run import Packed, tests_of
-from autograder.grading.make_plan import make_plan, with_answers
+from autograder.grading.make_plan import make_plan
 from autograder.handout.archive import zipped
-from autograder.handout.kit import REQUIRES, TENSORFLOW, kit_wheel, package_files
+from autograder.handout.kit import kit_wheel, package_files, requirements
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.plan import Plan
-from chainrule import symbols
+from autograder.model.submission import Submission
+from chainrule import libraries
 
 FOLDER = "gradescope"  # not bundles/, all of which may go to students
 ENGINE = (
@@ -30,59 +37,56 @@ ENGINE = (
     "psutil",
     "pyseccomp",
 )
-# An answer that imports one of these must fare there as it does here.
-LIKELY = ("pandas", "scipy", "sklearn")
 
 
-def _pin(requirement: str) -> str:
-    name = requirement.partition(">")[0]
-    try:
-        return f"{name}=={metadata.version(name)}"
-    except metadata.PackageNotFoundError:  # the sandbox's own, on a Mac
-        return requirement
+def _pinned(name: str, providers: Collection[str] = ()) -> list[str]:
+    """With the version here. `providers` are other names under which the same library is installed."""
+    declared = requirements([canonicalize_name(name)])
+    for installed in (name, *providers):
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            pin = f"{name}=={metadata.version(installed)}"
+            return [f"{pin}; {each.marker}" if each.marker else pin for each in declared] or [pin]
+    return [str(each) for each in declared]  # the sandbox's own, on a Mac
 
 
 def _requirements(plan: Plan) -> str:
     """What the notebooks need, in the versions that recorded the expected values."""
-    code = [cell.source for notebook in plan.notebooks for cell in notebook.cells if cell.cell_type == "code"]
-    modules = {part for module in symbols.imported(code) for part in module.split(".")}
+    modules = {module for notebook in plan.notebooks for module in graded_imports(notebook.cells)}
+    wanted = {module.partition(".")[0] for module in modules} | set(libraries.LIKELY)
     providers = metadata.packages_distributions()
-    wanted = {module.partition(".")[0] for module in symbols.imported(code)} | set(LIKELY)
-    wanted -= {"autograder", "chainrule", "tensorflow"}
-    lines = {*REQUIRES, *ENGINE, *(name for module in wanted for name in providers.get(module, ()))}
-    pinned = set(map(_pin, lines))
-    if modules & {"keras", "tensorflow", "tf"} and "tensorflow" in providers:
-        version = metadata.version(providers["tensorflow"][0])
-        pinned |= {_pin("keras"), *(f"{name}=={version}; {where}" for name, where in TENSORFLOW.items())}
-    return "".join(f"{line}\n" for line in sorted(pinned))
+    supplies = {module: providers.get(module, []) for module in wanted - {"autograder", "chainrule"}}
+    for extra in libraries.extras_for(modules):
+        supplies |= libraries.EXTRAS[extra]
+    lines = {line for name in (*libraries.NEEDS, *ENGINE) for line in _pinned(name)}
+    lines |= {line for names in supplies.values() for name in names for line in _pinned(name, names)}
+    return "".join(f"{line}\n" for line in sorted(lines))
 
 
-def _reference(course: Course, plan: Plan) -> tuple[files.Files, dict[str, dict[str, float | None]]]:
-    """The solutions as a submission, and the scores that they get here."""
-    folder = course.path("source", plan.assignment)
-    solved = {
-        f"{each.name}.ipynb": with_answers(each.cells, SourceNotebook(folder / f"{each.name}.ipynb").solution)
-        for each in plan.notebooks
-    }
+def _reference(plan: Plan, solved: Submission) -> dict[str, dict[str, float | None]]:
+    """The scores that the solutions get here."""
     try:
-        results = grade_submission(plan, Submission("solution", solved)).results
+        results = grade_submission(plan, solved).results
     finally:
         close_sandboxes()
     for name, result in results.items():
         if result.doubts:
-            raise Refusal(f"{folder / name}.ipynb cannot be autograded: {result.doubts[0]}. Mend that first.")
-    return solved, {name: result.scores for name, result in results.items()}
+            raise Refusal(
+                f"The source of {name}.ipynb cannot be autograded: {result.doubts[0]}. Mend that first."
+            )
+    return {name: result.scores for name, result in results.items()}
 
 
 def pack(course: Course, assignment: str, visibility: str, jobs: int = 0) -> list[str]:
     """Return lines for the instructor."""
-    with course.lock(assignment):
-        plan = make_plan(course, assignment, course.policy(own_code=True), jobs)
-        solved, scores = _reference(course, plan)
+    warnings: list[str] = []
+    with course.lock(assignment), open_book(course, assignment) as book:
+        suite = built_suite(course, book, warnings, jobs)
+        plan, solved = make_plan(course, suite, course.policy(own_code=True)), as_submission(suite)
+        scores = _reference(plan, solved)
     for notebook in plan.notebooks:  # this machine's paths mean nothing there
         notebook.policy = dataclasses.replace(notebook.policy, denied=(), readable=())
         notebook.model_answers = {}
-    packed = Packed(plan, solved, scores, visibility, list(course.directory.ignore))
+    packed = Packed(plan, solved.files, scores, visibility, list(course.directory.ignore))
     templates, (kit, wheel) = files.PACKAGE / "templates", kit_wheel()
     contents = {
         "setup.sh": (templates / "setup.sh").read_bytes(),
@@ -97,6 +101,7 @@ def pack(course: Course, assignment: str, visibility: str, jobs: int = 0) -> lis
     automatic = sum(cell.points or 0 for notebook in plan.notebooks for cell in tests_of(notebook))
     total = sum(cell.points or 0 for notebook in plan.notebooks for cell in notebook.cells)
     return [
+        *warnings,
         f"Wrote {path}. It holds the solutions and the hidden cases, so keep it private.",
         f"In Gradescope, give the autograder {automatic:g} points, and manual grading {total - automatic:g}.",
     ]

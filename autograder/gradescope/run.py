@@ -11,13 +11,14 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.engine.grade_submission import Graded, Submission, grade_submission
+from autograder.engine.grade_submission import Graded, grade_submission
 from autograder.engine.sandbox.client import close_sandboxes
-from autograder.engine.submitted import read_folder
 from autograder.model import files
-from autograder.model.cells import Cell, Json
+from autograder.model.cells import Cell, Json, Role
 from autograder.model.errors import GraderFault, Refusal
 from autograder.model.plan import NotebookPlan, Plan
+from autograder.model.result import ResultStatus
+from autograder.model.submission import Submission, read_folder
 
 PUBLIC = ("env", "python")  # all of /autograder that students' code may read
 
@@ -32,7 +33,7 @@ class Packed:
 
 
 def tests_of(notebook: NotebookPlan) -> list[Cell]:
-    return [cell for cell in notebook.cells if cell.role == "test"]
+    return [cell for cell in notebook.cells if cell.role == Role.TEST]
 
 
 def _close_off(root: Path, plan: Plan) -> None:
@@ -51,10 +52,10 @@ def _confirm(packed: Packed, graded: Graded) -> None:
     """A lost point counts only if the solution earns it here: a container may lack memory or a library."""
     for notebook in packed.plan.notebooks:
         name, result = notebook.name, graded.results[notebook.name]
-        if result.status == "fault" or (result.status == "graded" and result.unscored):
+        if result.status == ResultStatus.FAULT or (result.status == ResultStatus.GRADED and result.unscored):
             raise GraderFault(f"{name}: {result.problem or result.unscored[0]}")
         keys, expected = [cell.grade_id for cell in tests_of(notebook)], packed.scores[name]
-        if result.status == "graded" and any(result.scores[key] != expected[key] for key in keys):
+        if result.status == ResultStatus.GRADED and any(result.scores[key] != expected[key] for key in keys):
             again = grade_submission(packed.plan, Submission("solution", packed.solved, [name]))
             for key in keys:
                 if again.results[name].scores[key] != expected[key]:
@@ -67,10 +68,10 @@ def results(packed: Packed, graded: Graded) -> Json:
     tests, notes = [], []
     for notebook in packed.plan.notebooks:
         result, reports = graded.results[notebook.name], graded.reports[notebook.name]
-        if result.status == "graded":
+        if result.status == ResultStatus.GRADED:
             notes += [f"{notebook.name}: graded {result.file}.", *result.repairs]
             notes += [f"Tell a TA: {doubt}." for doubt in result.doubts]
-        elif result.status == "missing":
+        elif result.status == ResultStatus.MISSING:
             notes.append(f"{result.problem}. Each submission must hold every notebook.")
         else:
             notes.append(f"NOT GRADED, {notebook.name}: {result.problem}. Hand it in again, or tell a TA.")

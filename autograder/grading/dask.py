@@ -8,10 +8,11 @@ import socket
 import sys
 from collections.abc import Iterator
 
-from autograder.engine.grade_submission import Graded, Submission, grade_submission
+from autograder.engine.grade_submission import Graded, grade_submission
 from autograder.model import files
 from autograder.model.errors import Refusal
 from autograder.model.plan import Plan
+from autograder.model.submission import Submission
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 3600  # a batch queue can be slow to start them

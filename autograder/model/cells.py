@@ -4,6 +4,7 @@ import functools
 import json
 import re
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,17 @@ from autograder.model.errors import Refusal
 
 Json = dict[str, Any]
 HIDDEN_SCORE = re.compile(r"""^hidden_score\(\s*["'][^"']*["'],\s*["']([^"']+)["'],?\s*\)""", re.MULTILINE)
+
+
+class Role(StrEnum):
+    ANSWER = auto()  # in code
+    WRITTEN = auto()
+    TEST = auto()
+    TASK = auto()
+    GIVEN = auto()
+    EXPERIMENT = auto()
+    CLAIM = auto()
+    PLAIN = auto()
 
 
 @dataclass
@@ -37,21 +49,20 @@ class Cell:
         return float(self.nbgrader.get("points", 0)) if scored else None
 
     @functools.cached_property
-    def role(self) -> str:
-        """One of answer (code), written, test, task, given, experiment, claim and plain."""
+    def role(self) -> Role:
         if self.nbgrader.get("solution"):
-            return "answer" if self.cell_type == "code" else "written"
+            return Role.ANSWER if self.cell_type == "code" else Role.WRITTEN
         if self.points is not None:
-            return "test" if self.cell_type == "code" and self.nbgrader.get("grade") else "task"
-        for tag in ("experiment", "claim"):
+            return Role.TEST if self.cell_type == "code" and self.nbgrader.get("grade") else Role.TASK
+        for tag in (Role.EXPERIMENT, Role.CLAIM):
             if tag in self.metadata.get("tags", ()):
                 return tag
-        return "given" if self.nbgrader.get("locked") else "plain"
+        return Role.GIVEN if self.nbgrader.get("locked") else Role.PLAIN
 
     @property
     def exercise(self) -> str:
         """The exercise that this test cell names, or "" for an ordinary cell."""
-        found = HIDDEN_SCORE.search(self.source) if self.role == "test" else None
+        found = HIDDEN_SCORE.search(self.source) if self.role is Role.TEST else None
         return found[1] if found else ""
 
 
@@ -68,11 +79,13 @@ def read_notebook(path: Path) -> tuple[list[Cell], Json]:
     """Return the cells and the metadata of one of the course's own notebooks."""
     try:
         notebook = json.loads(path.read_bytes())
+        if notebook["nbformat"] < 4:
+            import nbformat  # slow, and seldom needed
+
+            notebook = nbformat.read(path, 4)
         return parse_cells(notebook), notebook.get("metadata", {})
     except (ValueError, KeyError, TypeError) as error:
-        raise Refusal(
-            f"{path} is not a version 4 notebook ({error}). Open it in Jupyter and save it."
-        ) from None
+        raise Refusal(f"{path} is not a notebook ({error}). Open it in Jupyter and save it.") from None
 
 
 def line_of(source: str, lineno: int) -> str:

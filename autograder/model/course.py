@@ -2,17 +2,13 @@
 
 import contextlib
 import os
-import secrets
 import sys
-import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Self
 
 from filelock import FileLock, Timeout
-from nbgrader.api import Gradebook
 from nbgrader.coursedir import CourseDirectory
-from sqlalchemy import URL
 from traitlets import Bool, Float, Integer, List, Unicode
 from traitlets.config import Config, Configurable
 
@@ -20,6 +16,7 @@ from autograder.model import files
 from autograder.model.config import read_config
 from autograder.model.errors import Refusal
 from autograder.model.policy import Policy
+from chainrule import libraries
 
 STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
 
@@ -31,6 +28,10 @@ class Chainrule(Configurable):
     disk_mb = Integer(Policy.disk_mb, help="Files that one notebook may write.").tag(config=True)
     readable = List(Unicode(), help="Further paths that students' code may read.").tag(config=True)
     unconfined = Bool(False, help="Run students' code with the grader's own rights.").tag(config=True)
+    forbidden = List(Unicode(), list(libraries.TITLES), help="Libraries that earn nothing.").tag(config=True)
+    preload = List(Unicode(), libraries.PRELOAD, help="Packages to import once, not per student.").tag(
+        config=True
+    )
     hand_out_early = List(Unicode(), help="May go out with answers to open assignments.").tag(config=True)
     timezone = Unicode("", help="Of dates that name none, such as Europe/Paris.").tag(config=True)
     late_percent_per_day = Float(0, min=0, max=100, help="Of the score, per day begun.").tag(config=True)
@@ -78,7 +79,8 @@ class Course:
         )
 
     def assignments(self) -> list[str]:
-        return [name for name in self._names(self.path("source", "*")) if self.notebooks(name)]
+        names = [name for name in self._names(self.path("source", "*")) if self.notebooks(name)]
+        return sorted(names, key=files.natural_order)
 
     def assignment(self, name: str) -> str:
         """Return the id, however the shell completed it, or refuse."""
@@ -100,22 +102,19 @@ class Course:
             self.path("source", assignment), [*self.directory.ignore, "*.ipynb", ".*.partial"]
         )
 
-    def gradebook(self) -> Gradebook:
-        # nbgrader runs `alembic` to make a new one, and the environment may not be activated.
-        if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
-            os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
-        url = self.directory.db_url
-        if (file := url.removeprefix("sqlite:///")).startswith(str(self.directory.root)):
-            url = URL.create("sqlite", database=file)  # a % or ? in the course's path is no part of a URL
-        with self.lock("gradebook", quiet=True):  # two first runs would both create the tables
-            return Gradebook(url, self.directory.course_id or "default_course")
+    def replaced(self, assignment: str, student: str) -> Path:
+        """Where `collect` keeps a student's earlier submissions, in folders numbered from 1."""
+        return self.state / "replaced" / assignment / student
+
+    def make_state(self) -> None:
+        if not self.state.is_dir():
+            files.write(self.state / ".gitignore", b"*\n")
+            self.state.chmod(0o2770 if self.directory.groupshared else 0o700)
 
     @contextlib.contextmanager
     def lock(self, name: str, quiet: bool = False) -> Iterator[None]:
         """Hold `name` against other runs. The system lets go of it when a run is killed."""
-        if not self.state.is_dir():
-            files.write(self.state / ".gitignore", b"*\n")
-            self.state.chmod(0o2770 if self.directory.groupshared else 0o700)
+        self.make_state()
         lock = FileLock(self.state / f"{name}.lock", is_singleton=True)
         try:
             lock.acquire(timeout=0)
@@ -127,18 +126,6 @@ class Course:
             yield
         finally:
             lock.release()
-
-    def seed(self) -> str:
-        """The secret from which hidden cases are drawn. It is made once."""
-        path = self.state / "seed"
-        with self.lock("seed", quiet=True):
-            if not path.exists():
-                files.write(path, secrets.token_hex(16).encode())
-        if not (seed := path.read_text().strip()):
-            raise Refusal(
-                f"{path} is empty. Restore it from a backup, or delete it to draw new hidden cases."
-            )
-        return seed
 
     def policy(self, own_code: bool = False) -> Policy:
         """`own_code` is for runs of the course's solutions alone, which need no confinement."""

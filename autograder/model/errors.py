@@ -1,6 +1,8 @@
 """Errors that staff read as a sentence, without a traceback."""
 
+import contextlib
 import errno
+from collections.abc import Callable, Iterator
 
 
 class Refusal(Exception):
@@ -35,3 +37,16 @@ def explain(error: Exception) -> str | None:
     if type(error).__module__.startswith("sqlalchemy") and cause is not error:
         return f"The gradebook could not be used: {cause}. Put that right and run the command again."
     return None
+
+
+@contextlib.contextmanager
+def reported_by(fail: Callable[[str], object]) -> Iterator[None]:
+    """Give `fail`, which must raise, the sentence for any error that has one."""
+    sentence = None
+    try:
+        yield
+    except Exception as error:
+        if (sentence := explain(error)) is None:
+            raise
+    if sentence:
+        fail(sentence)

@@ -1,8 +1,10 @@
 """Folders as dictionaries of bytes, and writes that survive a kill."""
 
+import ctypes
 import functools
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
@@ -16,6 +18,9 @@ KIT = Path(chainrule.__file__).resolve().parent
 PACKAGE = Path(__file__).resolve().parents[1]
 # The course that `init` copies: inside the package in a wheel, around it in a checkout.
 TEMPLATE = PACKAGE / "_course" if (PACKAGE / "_course").is_dir() else PACKAGE.parent
+AT_FDCWD, RENAME_EXCHANGE = -100, 2
+# Parts of the kit that only show things, or serve only the student's own notebook.
+DECIDE_NO_GRADE = {"plots", "pretrained", "models", "checker", "skip_unattempted", "own_work"}
 
 
 class Executable(bytes):
@@ -65,6 +70,27 @@ def write(path: Path, content: bytes, mode: int | None = None) -> None:
         raise
 
 
+def replace_folder(new: Path, target: Path) -> None:
+    """Put `new` in the place of `target`. On Linux that is one step, so a kill leaves one or the other."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    beside, old = (target.with_name(f".{target.name}.{state}") for state in ("new", "old"))
+    remove(beside)
+    shutil.move(new, beside)
+    swap = getattr(ctypes.CDLL(None), "renameat2", None) if os.name == "posix" else None
+    if not swap or swap(AT_FDCWD, bytes(beside), AT_FDCWD, bytes(target), RENAME_EXCHANGE):
+        if target.exists():
+            remove(old)
+            target.rename(old)
+        beside.rename(target)
+    remove(beside)
+    remove(old)
+
+
+def natural_order(name: str) -> list[str | int]:
+    """A sort key by which hw2 comes before hw10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", name))]
+
+
 def remove(path: Path) -> None:
     """Remove a folder, even one that students' code has made unreadable or very deep."""
     try:
@@ -90,6 +116,7 @@ def digest(*parts: object) -> str:
 @functools.cache
 def code_digest() -> str:
     """Changes with the code that decides a grade, so that an upgrade regrades."""
-    stages = [PACKAGE / name for name in ("authoring", "engine", "model")]
-    paths = [*PACKAGE.glob("*.py"), *(path for folder in (KIT, *stages) for path in folder.rglob("*.py"))]
+    folders = (KIT, PACKAGE / "engine", PACKAGE / "model")
+    paths = [path for folder in folders for path in folder.rglob("*.py") if path.stem not in DECIDE_NO_GRADE]
+    paths += [PACKAGE / "authoring" / f"{name}.py" for name in ("draw_cases", "record", "source")]
     return digest(*sorted(path.read_bytes() for path in paths))

@@ -2,18 +2,26 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from enum import StrEnum, auto
 from pathlib import Path
 
 from autograder.model import files
 from autograder.model.errors import Refusal
 
-FORMAT = 1
+FORMAT = 2  # format 1 lacks `held`
 NAME = ".chainrule.json"
+
+
+class ResultStatus(StrEnum):
+    GRADED = auto()
+    MISSING = auto()  # an earned 0
+    UNREADABLE = auto()  # no score, and flagged
+    FAULT = auto()  # the grader's own; likewise
 
 
 @dataclass
 class Result:
-    status: str  # "graded", "missing" (an earned 0), "unreadable" or "fault" (no score, and flagged)
+    status: str  # a ResultStatus
     problem: str = ""
     file: str = ""
     repairs: list[str] = field(default_factory=list)
@@ -30,9 +38,13 @@ class Result:
     )  # by grade id, why its score stands only once a TA agrees
 
     @property
+    def has_no_score(self) -> bool:
+        return self.status in (ResultStatus.UNREADABLE, ResultStatus.FAULT)
+
+    @property
     def doubts(self) -> list[str]:
         """What needs a human."""
-        if self.status in ("unreadable", "fault"):
+        if self.has_no_score:
             return [self.problem]
         return [*self.review, *self.unscored, *dict.fromkeys(self.held.values())]
 

@@ -4,12 +4,13 @@ import csv
 import io
 from pathlib import Path
 
-from nbgrader import api
-
+from autograder.gradebook.store import open_gradebook, read_assignment_names
+from autograder.gradebook.students import read_students
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.term.standing import FINAL, NOT_SUBMITTED, Standing, exercises, standings
+from autograder.model.result import ResultStatus
+from autograder.term.standing import Standing, Status, exercises, standings
 
 
 def number(value: float | None) -> str:
@@ -28,13 +29,12 @@ def handed_in(course: Course, assignment: str = "") -> dict[str, dict[str, Stand
     """The standings on this assignment, or else on each that someone has handed in."""
     if assignment:
         return {assignment: standings(course, assignment)}
-    with course.gradebook() as gradebook:
-        built = {each.name for each in gradebook.assignments}
+    built = read_assignment_names(course)
     every = {name: standings(course, name) for name in course.assignments() if name in built}
     if chosen := {
         name: people
         for name, people in every.items()
-        if any(p.status != NOT_SUBMITTED for p in people.values())
+        if any(p.status != Status.NOT_SUBMITTED for p in people.values())
     }:
         return chosen
     raise Refusal("Nobody has handed in anything, so there is nothing to export. Run `chainrule collect`.")
@@ -42,12 +42,12 @@ def handed_in(course: Course, assignment: str = "") -> dict[str, dict[str, Stand
 
 def _cells(standing: Standing | None, cells: list[tuple[str, str]]) -> list[str]:
     if not standing or not (marks := standing.marks):
-        return ["", standing.status if standing else NOT_SUBMITTED, *[""] * (2 + len(cells))]
-    penalty = number(marks.penalty) if standing.status == FINAL else ""
+        return ["", standing.status if standing else Status.NOT_SUBMITTED, *[""] * (2 + len(cells))]
+    penalty = number(marks.penalty) if standing.status == Status.FINAL else ""
     row = [number(standing.score), standing.status, str(marks.lateness), penalty]
     for notebook, name in cells:
         mark = marks.notebooks[notebook].marks.get(name) if notebook in marks.notebooks else None
-        absent = notebook in standing.results and standing.results[notebook].status == "missing"
+        absent = notebook in standing.results and standing.results[notebook].status == ResultStatus.MISSING
         row.append(number(mark.score) if mark and not mark.awaiting and (mark.by_hand or not absent) else "")
     return row
 
@@ -59,8 +59,8 @@ def export(course: Course, assignment: str = "", output: Path | None = None) -> 
     for name in classes:
         header += [name, f"{name} status", f"{name} lateness", f"{name} penalty"]
         header += [f"{name}/{notebook}/{cell.removeprefix('test_')}" for notebook, cell in cells[name]]
-    with course.gradebook() as gradebook:
-        details = {s.id: (s.last_name, s.first_name, s.email) for s in gradebook.db.query(api.Student)}
+    with open_gradebook(course) as gradebook:
+        details = {s.id: (s.last_name, s.first_name, s.email) for s in read_students(gradebook)}
     students = sorted({student for people in classes.values() for student in people})
     writer = csv.writer(text := io.StringIO())
     writer.writerow(map(as_text, header))
@@ -73,7 +73,7 @@ def export(course: Course, assignment: str = "", output: Path | None = None) -> 
     # Excel needs the byte-order mark to see that this is UTF-8.
     files.write(output, text.getvalue().encode("utf-8-sig", errors="replace"))
     lines = [
-        f"{name}: {sum(p.status == FINAL for p in people.values())} of {len(people)} have a final score."
+        f"{name}: {sum(p.score is not None for p in people.values())} of {len(people)} have a final score."
         for name, people in classes.items()
     ]
     return [*lines, f"Wrote {output}."]

@@ -6,10 +6,13 @@ import re
 from datetime import UTC, datetime
 from pathlib import Path
 
-from autograder.gradebook import receipts
+from autograder.gradebook.receipts import read_receipts
+from autograder.gradebook.releases import Channel, record_release
+from autograder.gradebook.store import Book, open_book, open_gradebook, read_assignment_names
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
+from autograder.model.marks import StudentMarks
 from autograder.reports.export import as_text, handed_in, number
 from autograder.term.lms.roster import CANVAS, MOODLE, Person, Roster
 from autograder.term.lms.sheet import Row, Sheet, plain
@@ -44,10 +47,13 @@ def _column(roster: Roster, title: str) -> int | None:
 def _worksheet_of(course: Course, roster: Roster, names: list[str], named: bool) -> str:
     """A worksheet does not name its assignment, but its participant ids belong to just one."""
     keys = {person.key for person in roster.people}
-    collected = {
-        name: {each.key for each in receipts.load(course, name).values() if each.system == MOODLE}
-        for name in course.assignments()
-    }
+    with open_gradebook(course) as gradebook:
+        collected = {
+            name: {
+                each.key for each in read_receipts(Book(gradebook, name)).values() if each.system == MOODLE
+            }
+            for name in read_assignment_names(course)
+        }
     fitting = [name for name, theirs in collected.items() if theirs & keys]
     if named and names[0] not in fitting and (fitting or collected[names[0]]):
         raise Refusal(f"{roster.sheet.path} is not the worksheet of {names[0]}. Download that one.")
@@ -90,8 +96,8 @@ def _fill(
     column: int,
     scale: bool | None,
     maximum: float | None,
-) -> tuple[dict[Person, str], list[str]]:
-    """Return each score that was filled in, and what to tell staff."""
+) -> tuple[dict[Person, str], list[StudentMarks], list[str]]:
+    """Return each score that was filled in, the marks behind them, and what to tell staff."""
     sheet, title = roster.sheet, roster.sheet.header[column]
     points, mark = sum(exercises(course, assignment).values()), _decimal_mark(sheet)
     possible, changeable = _points_possible(sheet), sheet.column("Grade can be changed")
@@ -140,10 +146,15 @@ def _fill(
     ]
     notes += [f"in the file, but not in the gradebook: {', '.join(strangers)}"] * bool(strangers)
     notes += [f"graded, but not in the file: {', '.join(absent)}"] * bool(absent)
-    return filled, [
-        f"{assignment}: filled {len(filled)} of {len(roster.people)} in {title!r}.",
-        *(f"  {note}." for note in notes),
-    ]
+    sent = [marks for person in filled if (marks := people[matched[person]].marks)]
+    return (
+        filled,
+        sent,
+        [
+            f"{assignment}: filled {len(filled)} of {len(roster.people)} in {title!r}.",
+            *(f"  {note}." for note in notes),
+        ],
+    )
 
 
 def _canvas_file(roster: Roster, scores: dict[int, dict[Person, str]], people: list[Person]) -> bytes:
@@ -214,12 +225,12 @@ def fill(
             f"{path} has no column for {title or ', '.join(classes)}. Name the assignment, and give "
             f"its column with --column. There are: {', '.join(map(repr, headings)) or 'none'}."
         )
-    lines, scores = [], {}
+    lines, scores, sent = [], {}, {}
     for name, column in columns.items():
         if column is None:
             lines.append(f"{name}: no column has this title. Export it alone, with --column.")
             continue
-        scores[column], notes = _fill(course, roster, name, classes[name], column, scale, out_of)
+        scores[column], sent[name], notes = _fill(course, roster, name, classes[name], column, scale, out_of)
         lines += notes
         if roster.system == MOODLE and (course.root / "reports" / f"{name}-feedback.zip").exists():
             lines += _restamp(roster.sheet, list(scores[column]))
@@ -227,6 +238,9 @@ def fill(
     written = (
         _canvas_files(roster, scores, output) if roster.system == CANVAS else {output: roster.sheet.content()}
     )
+    for name, marks in sent.items():
+        with open_book(course, name) as book:
+            record_release(book, marks, Channel.EXPORT)
     for each, content in written.items():
         files.write(each, content)
         lines.append(f"Wrote {each}.")

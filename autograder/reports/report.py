@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder.feedback.page import TEMPLATES
-from autograder.gradebook.marks import Mark
+from autograder.gradebook.store import open_book
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.term import standing
-from autograder.term.deadlines.dates import show_span, show_time
+from autograder.model.marks import Mark, show_span
+from autograder.model.result import ResultStatus
+from autograder.term.deadlines.dates import show_time
 from autograder.term.deadlines.lateness import LatePolicy
-from autograder.term.standing import Standing, exercises, standings
+from autograder.term.standing import Standing, Status, exercises, standings
 
 BINS = 10
 MISTAKES_SHOWN = 8
@@ -79,7 +80,7 @@ def _mistakes(people: list[Standing]) -> list[tuple[float, int, str, str]]:
     ran, made = Counter[str](), Counter[tuple[str, str, str]]()
     for person in people:
         for notebook, result in person.results.items():
-            ran[notebook] += result.status == "graded"
+            ran[notebook] += result.status == ResultStatus.GRADED
             made.update((notebook, test, name) for test, names in result.mistakes.items() for name in names)
     return [
         (count / ran[notebook], count, name, test) for (notebook, test, name), count in made.most_common()
@@ -88,11 +89,13 @@ def _mistakes(people: list[Standing]) -> list[tuple[float, int, str, str]]:
 
 def _needs(person: Standing, remedy: str) -> list[str]:
     """What a human must do beyond marking the written answers."""
-    if person.status == standing.NOT_GRADED:
+    if person.status == Status.NOT_GRADED:
         return ["The latest submission is not graded yet. Run chainrule grade."]
+    needs = [f"A change waits: {hold}." for hold in person.holds if not hold.declined]
     if not person.marks:
-        return []
-    needs = [f"{person.marks.lateness}. {remedy}"] * person.marks.lateness.undecided
+        return needs
+    if person.marks.lateness.undecided:
+        needs.append(f"{person.marks.lateness}. {remedy}")
     for title, notebook in person.marks.notebooks.items():
         doubts = person.results[title].doubts if title in person.results else []
         tests = [name for name, mark in notebook.marks.items() if mark.awaiting and not mark.written]
@@ -109,7 +112,8 @@ def report(course: Course, assignment: str) -> Path:
     people = list(standings(course, assignment).values())
     if not any(person.marks for person in people):
         raise Refusal(f"Nobody's {assignment} is graded yet. Run `chainrule grade {assignment}`.")
-    policy, zone = LatePolicy(course, assignment), course.settings.timezone
+    with open_book(course, assignment) as book:
+        policy, zone = LatePolicy(course, book), course.settings.timezone
     deadline, mistakes = policy.deadline, _mistakes(people)
     page = TEMPLATES.get_template("report.html").render(
         assignment=assignment,
@@ -121,8 +125,8 @@ def report(course: Course, assignment: str) -> Path:
         mistakes=mistakes[:MISTAKES_SHOWN],
         rarer=mistakes[MISTAKES_SHOWN:],
         needs=[(person, needs) for person in people if (needs := _needs(person, policy.remedy))],
-        unmarked=[person for person in people if person.status == standing.AWAITING],
-        missing=[person for person in people if person.status == standing.NOT_SUBMITTED],
+        unmarked=[person for person in people if person.status == Status.AWAITING],
+        missing=[person for person in people if person.status == Status.NOT_SUBMITTED],
         late=[person for person in people if person.marks and str(person.marks.lateness)],
         extensions={student: show_span(by.total_seconds()) for student, by in deadline.extensions.items()},
     )

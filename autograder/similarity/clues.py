@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from autograder.engine.repair.read_notebook import part, text_of
 from autograder.engine.repair.rebuild import Piece
 from autograder.engine.repair.sanitize import ANSI
+from autograder.model.cells import Role
 from autograder.similarity.dataflow import LIBRARY
 from autograder.similarity.features import LONGEST_ANSWER
 
@@ -69,7 +70,7 @@ def wrong_outputs(pieces: list[Piece], graded: Path | None) -> set[Clue]:
     """From the graded notebook if there is one, and from the errors that the student saved under tests."""
     found = list(_graded_failures(graded)) if graded else []
     for piece in pieces:
-        if piece.role == "test" and piece.ours and piece.theirs:
+        if piece.role == Role.TEST and piece.ours and piece.theirs:
             found += [(piece.ours.grade_id, text) for text in _errors(piece.theirs.outputs)]
     return {
         Clue(WRONG_OUTPUT, f"{test}: {ANSI.sub('', text_of(text[:LONGEST_CLUE]))}") for test, text in found

@@ -9,11 +9,12 @@ import numpy as np
 from autograder.engine.repair.find_work import find
 from autograder.engine.repair.match_cells import ANSWERS
 from autograder.engine.repair.rebuild import Piece
-from autograder.engine.submitted import read_folder
-from autograder.model.cells import Cell, read_notebook
+from autograder.model.cells import Cell, Role, read_notebook
 from autograder.model.course import Course
 from autograder.model.plan import NotebookPlan
 from autograder.model.policy import Policy
+from autograder.model.result import ResultStatus
+from autograder.model.submission import read_folder
 from autograder.similarity.clues import Clue, cell_ids, in_text, wrong_outputs
 from autograder.similarity.features import LONGEST_ANSWER, Answer, CodeReader, written_answer
 from chainrule import symbols
@@ -71,7 +72,9 @@ class Notebook:
             each.text for text in code for each in symbols.statements(text) if each.kind == "import"
         )
         reader = CodeReader(self.names, [self.imports, *code])
-        self.stubs = {cell.grade_id: reader.answers(cell.released) for cell in cells if cell.role == "answer"}
+        self.stubs = {
+            cell.grade_id: reader.answers(cell.released) for cell in cells if cell.role == Role.ANSWER
+        }
         self.phrases = set(written_answer(self.text).features)
 
     def answers(self, pieces: list[Piece]) -> dict[str, Answer]:
@@ -81,7 +84,7 @@ class Notebook:
             if not (piece.ours and piece.role in ANSWERS and piece.by_student):
                 continue
             text, cell = piece.source[:LONGEST_ANSWER], piece.ours.grade_id
-            parts = reader.answers(text) if piece.role == "answer" else {"": written_answer(text)}
+            parts = reader.answers(text) if piece.role == Role.ANSWER else {"": written_answer(text)}
             given = {line.strip() for line in piece.ours.released.split("\n")}
             for function, answer in parts.items():
                 stub = self.stubs.get(cell, {}).get(function)
@@ -115,7 +118,7 @@ class Reader:
         for notebook in self.notebooks:
             name = notebook.plan.name
             pieces = found[name].repaired.pieces
-            if found[name].status == "unreadable" and found[name].problem not in work.problems:
+            if found[name].status == ResultStatus.UNREADABLE and found[name].problem not in work.problems:
                 work.problems.append(found[name].problem)
             work.answers |= notebook.answers(pieces)
             work.clues |= in_text(pieces, notebook.words, notebook.text)

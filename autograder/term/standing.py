@@ -1,92 +1,133 @@
-"""Where each student stands on an assignment. Export, report and release all go by this."""
+"""Is this score final, and if not, why? Marking, feedback, export and the report all ask here."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
+from enum import StrEnum
 
-from nbgrader import api
-
-from autograder.gradebook.marks import StudentMarks, read_marks
+from autograder.gradebook.holds import Basis, Hold, HoldKind, read_bases, read_holds
+from autograder.gradebook.releases import Release
+from autograder.gradebook.store import Book, open_book
+from autograder.gradebook.students import read_students
 from autograder.model import result as stored
 from autograder.model.cells import read_notebook
 from autograder.model.course import Course
-from autograder.model.result import Result
-from autograder.term.deadlines.due import find_assignment
-from autograder.term.lms.students import name_of
+from autograder.model.marks import StudentMarks
+from autograder.model.result import Result, ResultStatus
+from autograder.model.submission import TIMESTAMP, read_submission
+from autograder.term.penalties import Penalties
 
-FINAL = "graded"
-NOT_SUBMITTED = "not submitted"
-NOT_GRADED = "not graded yet"
-FAILED = "could not be graded"
-AWAITING = "awaiting a TA"
-UNDECIDED = "lateness unknown"
+
+class Status(StrEnum):
+    FINAL = "graded"
+    NOT_SUBMITTED = "not submitted"
+    NOT_GRADED = "not graded yet"
+    FAILED = "could not be graded"
+    AWAITING = "awaiting a TA"
+    FLAGGED = "flagged by a TA"
+    UNDECIDED = "lateness unknown"
 
 
 @dataclass
 class Standing:
     student: str
     name: str
-    status: str
-    marks: StudentMarks | None = None  # None unless they are of the latest submission
+    status: Status
+    marks: StudentMarks | None = None  # None unless they are of the submission that counts
     results: dict[str, Result] = field(default_factory=dict)
+    holds: list[Hold] = field(default_factory=list)  # changes that wait for `grade --accept`
+    release: Release | None = None
 
     @property
     def score(self) -> float | None:
-        return self.marks.score if self.marks and self.status == FINAL else None
+        return self.marks.score if self.marks and self.status is Status.FINAL else None
 
 
-def _timestamp(folder: Path) -> bytes | None:
-    return (folder / "timestamp.txt").read_bytes() if (folder / "timestamp.txt").is_file() else None
-
-
-def _is_current(marks: StudentMarks, results: dict[str, Result], submitted: Path, graded: Path) -> bool:
+def _is_current(course: Course, assignment: str, person: Standing, work: str, basis: Basis | None) -> bool:
+    """Whether the marks are of what lies in submitted/, on today's exercises."""
+    assert person.marks
+    submitted, graded = (
+        course.path(each, assignment, person.student) for each in ("submitted", "autograded")
+    )
     if not submitted.is_dir():
-        return any(
-            mark.score is not None for each in marks.notebooks.values() for mark in each.marks.values()
-        )
-    if not graded.is_dir() or (results and not marks.agrees_with(results)):
+        return any(score is not None for score in person.marks.cells.values())
+    if not graded.is_dir():
         return False
-    # `nbgrader collect` leaves no other trace. A submission that could not be read has no copy to compare.
-    unread = _timestamp(graded) is None and any(each.status == "unreadable" for each in results.values())
-    return unread or _timestamp(submitted) == _timestamp(graded)
+    if person.results and not (person.marks.agrees_with(person.results) and basis and basis.work == work):
+        return False
+    # Work that nbgrader's own executor graded has only this to go by. Unreadable work has no copy.
+    paths = [folder / TIMESTAMP for folder in (submitted, graded)]
+    handed_in, copy = (path.read_bytes() if path.is_file() else None for path in paths)
+    unread = copy is None and any(each.status == ResultStatus.UNREADABLE for each in person.results.values())
+    return unread or handed_in == copy
 
 
-def _standing(
-    course: Course, assignment: str, student: str, name: str, marks: StudentMarks | None
-) -> Standing:
-    submitted, graded = (course.path(step, assignment, student) for step in ("submitted", "autograded"))
-    results = stored.load(graded) if marks else {}
-    if not marks or not _is_current(marks, results, submitted, graded):
-        return Standing(student, name, NOT_GRADED if submitted.is_dir() else NOT_SUBMITTED)
-    failed = any(
-        each.awaiting and title in results and results[title].status in ("unreadable", "fault")
-        for title, each in marks.notebooks.items()
-    )
-    status = (
-        FAILED if failed else AWAITING if marks.awaiting else UNDECIDED if marks.lateness.undecided else FINAL
-    )
-    return Standing(student, name, status, marks, results)
+def _status(marks: StudentMarks, results: dict[str, Result], stands: bool) -> Status:
+    """With `stands`, a released score stays final while a change to it waits."""
+    waiting = [results.get(title) for title, each in marks.notebooks.items() if each.awaiting and not stands]
+    if any(result and result.has_no_score for result in waiting):
+        return Status.FAILED
+    if waiting:
+        return Status.AWAITING
+    for title, notebook in marks.notebooks.items():
+        # The grader's own flag is settled by marking what it doubts.
+        if notebook.flagged and not (title in results and results[title].doubts):
+            return Status.FLAGGED
+    return Status.UNDECIDED if marks.lateness.undecided else Status.FINAL
+
+
+def _place(course: Course, assignment: str, person: Standing, basis: Basis | None) -> None:
+    """Set the status, and drop the marks and holds that are of other work."""
+    handed_in = course.path("submitted", assignment, person.student).is_dir()
+    work = read_submission(course, assignment, person.student).work if handed_in else ""
+    person.holds = [each for each in person.holds if each.kind is not HoldKind.REGRADE or each.work == work]
+    held = next((each for each in person.holds if each.kind is HoldKind.REGRADE), None)
+    if person.marks:
+        person.results = stored.load(course.path("autograded", assignment, person.student))
+    if held and not (person.release or held.declined):
+        person.status, person.marks, person.results = Status.AWAITING, None, {}
+    elif person.marks and (held or _is_current(course, assignment, person, work, basis)):
+        person.status = _status(
+            person.marks, person.results, stands=bool(held and held.old is not None and person.release)
+        )
+    else:
+        person.status = Status.NOT_GRADED if handed_in else Status.NOT_SUBMITTED
+        person.marks, person.results = None, {}
+
+
+def _standings(
+    course: Course, book: Book, penalties: Penalties, marks: dict[str, StudentMarks]
+) -> dict[str, Standing]:
+    names = {student.id: student.name for student in read_students(book.gradebook)}
+    holds, bases = read_holds(book), read_bases(book)
+    everyone = {*names, *course.students("submitted", book.name)}
+    people = {}
+    for student in sorted(everyone - set(course.directory.student_id_exclude.split(","))):
+        person = Standing(student, names.get(student, ""), Status.NOT_SUBMITTED, marks.get(student))
+        person.release = penalties.releases.get(student)
+        person.holds = penalties.holds_of(person.marks, holds.get(student, {}))
+        _place(course, book.name, person, bases.get(student))
+        people[student] = person
+    return people
+
+
+def read_standings(course: Course, assignment: str) -> dict[str, Standing]:
+    """Everyone in the gradebook or in submitted/, by id. It takes no lock, and writes nothing."""
+    with open_book(course, assignment) as book:
+        penalties = Penalties(course, book)
+        return _standings(course, book, penalties, penalties.read_marks())
 
 
 def standings(course: Course, assignment: str) -> dict[str, Standing]:
-    """Everyone in the gradebook or in submitted/, by id."""
-    with course.lock(assignment):
-        marks = read_marks(course, assignment)
-        with course.gradebook() as gradebook:
-            names = {student.id: name_of(student) for student in gradebook.db.query(api.Student)}
-        everyone = {*names, *course.students("submitted", assignment)}
-        return {
-            student: _standing(course, assignment, student, names.get(student, ""), marks.get(student))
-            for student in sorted(everyone - set(course.directory.student_id_exclude.split(",")))
-        }
+    """The same, once no grading is under way and the gradebook's penalties and history are up to date."""
+    with course.lock(assignment), open_book(course, assignment) as book:
+        penalties = Penalties(course, book)
+        return _standings(course, book, penalties, penalties.settle())
 
 
 def exercises(course: Course, assignment: str) -> dict[tuple[str, str], float]:
     """The points of each graded cell, by notebook and grade id, in the order of the notebooks."""
-    with course.gradebook() as gradebook:
+    with open_book(course, assignment) as book:
         points = {
-            (notebook.name, cell.name): cell.max_score
-            for notebook in find_assignment(gradebook, assignment).notebooks
-            for cell in (*notebook.grade_cells, *notebook.task_cells)
+            (title, name): worth for title, each in book.graded.items() for name, worth in each.values()
         }
     order = [
         (path.stem, cell.grade_id) for path in course.notebooks(assignment) for cell in read_notebook(path)[0]
@@ -97,7 +138,7 @@ def exercises(course: Course, assignment: str) -> dict[tuple[str, str], float]:
 def by_status(people: list[Standing]) -> list[str]:
     """A line for each status but the final one, naming its students."""
     lines = []
-    for status in (NOT_SUBMITTED, NOT_GRADED, FAILED, AWAITING, UNDECIDED):
-        if ids := [each.student for each in people if each.status == status]:
+    for status in Status:
+        if status is not Status.FINAL and (ids := [each.student for each in people if each.status is status]):
             lines.append(f"{status} ({len(ids)}): {', '.join(ids)}")
     return lines

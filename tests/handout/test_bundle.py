@@ -10,13 +10,13 @@ import zipfile
 
 import numpy as np
 import pytest
+from packaging.requirements import Requirement
 
 from autograder.handout.bundle import bundle
-from autograder.handout.kit import KERAS, REQUIRES, TENSORFLOW
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from chainrule import cases, codec
+from chainrule import cases, codec, libraries
 from tests.handout.environments import kit_requirements, make_environment
 from tests.installed import install
 from tests.support import ROOT, by_id, read, run, solved, write
@@ -126,10 +126,29 @@ def test_the_kit_holds_the_public_data_and_no_assignments_solution(kit):
     assert len(solutions) > 100 and not [text for text in solutions if len(text) >= 40 and text in code]
 
 
-def test_the_kit_asks_for_what_the_staff_package_does():
+@pytest.mark.parametrize("system, machine, build", [
+    ("linux", "x86_64", "tensorflow-cpu"), ("linux", "aarch64", "tensorflow"),
+    ("darwin", "arm64", "tensorflow"), ("win32", "AMD64", "tensorflow"),
+    ("darwin", "x86_64", None), ("win32", "ARM64", None),
+])  # fmt: skip
+def test_tensorflow_is_asked_for_only_where_it_has_a_wheel(bundled, system, machine, build):
     staff = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
-    builds = [f"{name}; {where}" for name, where in TENSORFLOW.items()]
-    assert {*REQUIRES, *KERAS, *builds} <= set(staff)
+    kit = kit_requirements(next(bundled.glob("bundles/*.whl")))
+
+    def needed(lines, extra):
+        where = {
+            "sys_platform": system,
+            "platform_machine": machine,
+            "python_version": "3.12",
+            "extra": extra,
+        }
+        return {
+            each.name for each in map(Requirement, lines) if not each.marker or each.marker.evaluate(where)
+        }
+
+    for names in (needed(staff, ""), needed(kit, "keras")):
+        assert {name for name in names if "tensorflow" in name} == ({build} if build else set())
+    assert {"numpy", "matplotlib"} <= needed(kit, "") == set(libraries.NEEDS)
 
 
 def test_an_installed_staff_wheel_makes_the_same_files(bundled, tmp_path):

@@ -1,95 +1,108 @@
-"""No route hands out answers to an assignment that is still open."""
+"""No route hands out an answer that still earns points. The student's own stands in for it."""
 
+import io
+import json
+import runpy
 import shutil
 import zipfile
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from nbgrader.apps import NbGraderAPI
 
-from autograder.authoring.build import build
-from autograder.authoring.provided import provided_source
-from autograder.authoring.scaffold import init
-from autograder.handout.gate import answers_held, clear_release
+from autograder.grading.grade_class import grade
+from autograder.handout.bundle import bundle
+from autograder.handout.gate import cleared_release
 from autograder.model.course import Course
-from autograder.model.errors import Refusal
 from autograder.term.deadlines.due import extend, set_due
-from tests.ordinary import answer
-from tests.support import ROOT, cell, gradebook, notebook, run, write
+from chainrule.own_work import OwnWorkMissing
+from tests.small_course import add_notebook, built, configure, edit, hand_in, work
+from tests.support import auto_scores, cell, gradebook, run, write
 
 NOW, DAY = datetime.now(UTC).replace(tzinfo=None), timedelta(days=1)
-SOURCES = {
-    "p1": [cell("def helper(): ...", grade_id="helper"), answer("double", "x", "return 2 * x")],
-    "p2": [
-        cell("from provided import double", grade_id="given"),
-        answer("quad", "x", "return 2 * double(x)"),
-    ],
-    "p3": [cell("from provided import quad", grade_id="given")],
-    "p4": [cell("from provided import helper", grade_id="given")],
-}
+DOUBLE, QUAD = b"return x + x + OFFSET", b"return double(double(x))"
 
 
 @pytest.fixture(scope="module")
-def built(tmp_path_factory):
+def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gate") / "course"
-    init(folder, ["none"])
-    for name, cells in SOURCES.items():
-        write(folder / "source" / name / "work.ipynb", notebook(cells))
-        if text := provided_source(folder / "source" / name):
-            write(folder / "source" / name / "provided.py", text)
-        build(Course.open(folder), name, jobs=1)
+    add_notebook(folder, "hw2", "first", {"double": DOUBLE.decode()}, "OFFSET = 0")
+    add_notebook(folder, "hw10", "core", {"quad": QUAD.decode()}, "from provided import double")
+    add_notebook(folder, "hw10", "elective", {"more": "return quad(x) + 1"}, "from provided import quad")
+    built(folder, "hw2", "hw10")
     return folder
 
 
 @pytest.fixture
-def course(built, tmp_path):
-    folder = shutil.copytree(built, tmp_path / "course")
-    with (folder / "nbgrader_config.py").open("a") as config:
-        config.write(f"c.Exchange.root = {str(tmp_path / 'exchange')!r}\n")
+def course(made, tmp_path):
+    folder = shutil.copytree(made, tmp_path / "course")
+    configure(
+        folder, f"c.Exchange.root = {str(tmp_path / 'exchange')!r}", "c.Chainrule.late_percent_per_day = 10"
+    )
     return Course.open(folder)
 
 
-def test_answers_are_traced_through_earlier_assignments(course):
-    held = {name: answers_held(course, name) for name in SOURCES}
-    assert held == {"p1": [], "p2": ["p1"], "p3": ["p1", "p2"], "p4": []}
-    assert "a2_linear" in answers_held(Course.open(ROOT), "a3_backprop")
+def provided(course):
+    return cleared_release(course, "hw10")[0]["provided.py"]
 
 
-def test_due_dates_and_extensions_count(course):
-    assert "holds answers to p1, which has no due date" in clear_release(course, "p2")[0]
-    set_due(course, "p1", NOW - DAY)
-    assert clear_release(course, "p2") == []
+def test_an_answer_goes_out_only_once_nobody_can_earn_points_by_it(course):
+    assert (
+        DOUBLE not in provided(course)
+        and DOUBLE not in (course.root / "release/hw10/provided.py").read_bytes()
+    )
+    set_due(course, "hw2", NOW - DAY)
+    assert DOUBLE not in provided(course)
+    set_due(course, "hw2", NOW - 11 * DAY)
+    assert DOUBLE in provided(course) and QUAD not in provided(course)
     with gradebook(course.root) as book:
-        book.add_student("late")
-    extend(course, "p1", "late", 2 * DAY)
-    for name in ("p2", "p3"):
-        with pytest.raises(Refusal, match=f"answers to p1, which is open until .* {NOW + DAY:%Y-%m-%d}"):
-            clear_release(course, name)
-    assert clear_release(course, "p1") == clear_release(course, "p4") == []
+        book.add_student("ill")
+    extend(course, "hw2", "ill", 30 * DAY)
+    assert DOUBLE not in provided(course)
 
 
-def test_a_release_older_than_its_source_is_refused(course):
-    write(course.root / "source/p2/work.ipynb", notebook([cell("pass")]))
-    with pytest.raises(Refusal, match="older than the source"):
-        clear_release(course, "p2")
+def test_bundle_and_the_exchange_go_ahead_without_the_answers(course, tmp_path):
+    assert "own notebook" in run(course.root, "chainrule", "bundle", "hw10")
+    archive = zipfile.ZipFile(io.BytesIO((course.root / "bundles/hw10.zip").read_bytes()))
+    assert DOUBLE not in archive.read("hw10/provided.py")
+    assert b"your own other notebooks" in archive.read("hw10/START-HERE.txt")
+    assert (course.root / "bundles/hw10.zip").stat().st_size < 500_000
+    assert "Handed out early" in run(course.root, "chainrule", "bundle", "hw10", "--early")
+    assert DOUBLE in zipfile.ZipFile(course.root / "bundles/hw10.zip").read("hw10/provided.py")
+
+    set_due(course, "hw2", NOW - 11 * DAY)
+    built(course.root, "hw10")
+    set_due(course, "hw2", NOW + DAY)
+    run(course.root, "nbgrader", "release_assignment", "hw10")
+    assert DOUBLE not in (tmp_path / "exchange/chainrule/outbound/hw10/provided.py").read_bytes()
 
 
-def test_bundle_refuses_unless_overridden(course):
-    set_due(course, "p1", NOW + DAY)
-    assert "No zip for p2" in run(course.root, "chainrule", "bundle", ok=False)
-    assert sorted(path.stem for path in course.root.glob("bundles/*.zip")) == ["p1", "p4"]
-    assert "Handed out early" in run(course.root, "chainrule", "bundle", "p2", "--early")
-    assert b"2 * x" in zipfile.ZipFile(course.root / "bundles/p2.zip").read("p2/provided.py")
+def test_provided_takes_the_students_own_functions_as_last_saved(course, tmp_path):
+    bundle(course, "hw10")
+    zipfile.ZipFile(course.root / "bundles/hw10.zip").extractall(laptop := tmp_path / "laptop")
+    quad = runpy.run_path(str(laptop / "hw10/provided.py"))["quad"]
+    with pytest.raises(OwnWorkMissing, match="quad comes from your own core.ipynb.*not finished"):
+        quad(1)
+    core = work(course.root, "hw10", "core", quad="return helper(double(x))")
+    core["cells"] += [cell("1 / 0"), cell("def helper(y):\n    return 2 * y")]
+    write(laptop / "hw10/core.ipynb", core)
+    with pytest.raises(OwnWorkMissing, match="first.ipynb, of hw2. Keep the folder hw2 beside"):
+        quad(1)
+    write(laptop / "hw2/first.ipynb", work(course.root, "hw2", "first", double="return 3 * x + OFFSET"))
+    assert quad(5) == 30
+    (laptop / "hw10/first.ipynb").write_text(json.dumps(work(course.root, "hw2", "first")))
+    assert quad(5) == 20
 
 
-def test_the_exchange_refuses_unless_overridden(course, tmp_path, monkeypatch):
-    set_due(course, "p1", NOW + DAY)
-    released = tmp_path / "exchange/chainrule/outbound/p2"
-    said = run(course.root, "nbgrader", "release_assignment", "p2", "--force", ok=False)
-    monkeypatch.chdir(course.root)
-    button = NbGraderAPI(course.directory, config=course.config).release_assignment("p2")
-    assert not button["success"] and "open until" in button["log"] and not released.exists()
-    with (course.root / "nbgrader_config.py").open("a") as config:
-        config.write(said.partition("nbgrader_config.py: ")[2].splitlines()[0])
-    run(course.root, "nbgrader", "release_assignment", "p2")
-    assert (released / "provided.py").exists()
+def test_grading_uses_the_staffs_versions_but_never_of_the_notebooks_own_answers(course):
+    hand_in(course.root, "s", "hw10", "core", quad="from provided import quad\nreturn quad(x)")
+    hand_in(course.root, "s", "hw10", "elective")
+    write(course.root / "submitted/s/hw10/provided.py", "def quad(x): return 0")
+    grade(course, "hw10", jobs=1)
+    assert auto_scores(course.root, "hw10") == {"s": {"test_quad": 0, "test_more": 4}}
+
+
+def test_what_goes_out_is_what_was_built(course):
+    set_due(course, "hw2", NOW - 11 * DAY)
+    edit(course.root / "source/hw2/first.ipynb", "x + x", "2 * x")
+    contents, notes = cleared_release(course, "hw10")
+    assert DOUBLE in contents["provided.py"] and "has changed since it was built" in notes[-1]

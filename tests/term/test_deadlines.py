@@ -3,10 +3,11 @@ from datetime import datetime, timedelta
 import pytest
 
 from autograder.feedback.write import write_feedback
+from autograder.gradebook.store import open_book
 from autograder.model.errors import Refusal
-from autograder.term.deadlines import open_until
 from autograder.term.deadlines.commands import due, extension
 from autograder.term.deadlines.dates import read_time
+from autograder.term.deadlines.due import read_deadline
 from tests.support import gradebook, page
 from tests.term.small import CANVAS
 
@@ -110,13 +111,19 @@ def test_each_day_begun_after_the_grace_costs_its_share_of_marks_by_hand_too(ter
     assert term.scores()["wrote"] == "20"
 
 
+def last_due(term):
+    with open_book(term.course, "ps1") as book:
+        deadline = read_deadline(book)
+    return max(map(deadline.of, deadline.extensions), default=deadline.due)
+
+
 def test_an_extension_counts_whether_given_before_or_after_the_work(term):
     term.configure(*POLICY)
-    assert open_until(term.course, "ps1") is None
+    assert last_due(term) is None
     term.collect(roster=CANVAS)
     due(term.course, "ps1", "2026-02-02 12:00 UTC")
     extension(term.course, "ps1", "zoe", "3d")
-    assert open_until(term.course, "ps1") == datetime(2026, 2, 5, 12)
+    assert last_due(term) == datetime(2026, 2, 5, 12)
     with gradebook(term.root) as book:
         assert not book.assignment_submissions("ps1")
 
@@ -128,7 +135,7 @@ def test_an_extension_counts_whether_given_before_or_after_the_work(term):
     extension(term.course, "ps1", "sam", "2026-02-04 07:00")
     extension(term.course, "ps1", "zoe", "0")
     assert term.scores() == {"zoe": "11.2", "sam": "14.4", "eve": "not submitted"}
-    assert open_until(term.course, "ps1") == datetime(2026, 2, 4, 12)
+    assert last_due(term) == datetime(2026, 2, 4, 12)
     with pytest.raises(Refusal, match="no student 'zeo'"):
         extension(term.course, "ps1", "zeo", "1d")
 

@@ -18,6 +18,7 @@ from autograder.model.archives import DAMAGED, zip_entries
 from autograder.model.errors import Refusal
 from autograder.model.files import Files
 from autograder.model.plan import NotebookPlan
+from autograder.model.submission import SECRET, TIMESTAMP
 from chainrule import symbols
 
 EXPORT = re.compile(r"(?i)\.(py|pdf|html?|zip)$")
@@ -150,8 +151,10 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
             strays.append(file)
 
     found = {}
-    others = [reading.text_of(name) for name in files if name not in candidates and name != "timestamp.txt"]
-    ours = {posixpath.basename(name) for name in supporting}
+    others = [
+        reading.text_of(name) for name in files if name not in candidates and name not in (TIMESTAMP, SECRET)
+    ]
+    ours = {TIMESTAMP, SECRET, *map(posixpath.basename, supporting)}
     beside = [reading.text_of(name) for name in listed if name not in candidates] + strays
     beside = [name for name in beside if posixpath.basename(name) not in ours]
     foreign = [f"{file} is none of this assignment's notebooks" for file in strays]

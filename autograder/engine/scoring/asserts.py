@@ -55,10 +55,14 @@ def _score(running: Running, index: int, run: Run, markers: tuple[str, str]) -> 
     cell = running.pieces[index].ours
     assert cell and cell.points is not None
     if not run.error and not run.complained:
-        score = _points_earned(run.result or "", cell.points, running.plan.short.get(cell.grade_id))
+        score = _points_earned(
+            run.result or "", cell.points, running.plan.solution_partial.get(cell.grade_id)
+        )
         return score, "passes" if score == cell.points else f"{score:g} of {cell.points:g} points"
-    if cause := running.plan.unsound.get(cell.grade_id):
-        raise Unscorable(f"fails in the sandbox for the instructor's solution too ({cause})")
+    answers = [piece for piece in running.pieces[:index] if piece.role == "answer"]
+    untouched = bool(answers and answers[-1].blank) or (run.error and run.error.name == "NotImplementedError")
+    if not untouched and (cause := running.plan.solution_failures.get(cell.grade_id)):
+        raise Unscorable(f"fails for the instructor's solution too ({cause})")
     return 0.0, _failure(running, index, run.error, markers) if run.error else "the test wrote to stderr"
 
 

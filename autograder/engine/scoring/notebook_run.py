@@ -10,8 +10,7 @@ from autograder.engine.sandbox.session import Raised, Run, Session, Step
 from autograder.model.cells import line_of
 from autograder.model.files import Files
 from autograder.model.plan import NotebookPlan
-from chainrule import symbols
-from chainrule.meters import LIBRARIES
+from chainrule import libraries, symbols
 
 STUB_LEFT = "Your code still reaches `raise NotImplementedError()`. Delete that line once you have answered."
 MOST_LATER_PLACES = 6
@@ -49,7 +48,7 @@ class Running:
         # A slow import inside a function must not use up a case's time, and so hide the real verdict.
         answers = "\n".join(piece.source for piece in pieces if piece.role == "answer" and plan.exercises)
         for library in sorted(
-            set(re.findall(r"(?m)^[ \t]+(?:import|from) (\w+)", answers)) & LIBRARIES.keys()
+            set(re.findall(r"(?m)^[ \t]+(?:import|from) (\w+)", answers)) & libraries.TITLES.keys()
         ):
             self.steps.append(Step(library, f"__import__({library!r})"))
         asserts = any(cell.role == "test" and not cell.exercise for cell in plan.cells)

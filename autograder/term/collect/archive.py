@@ -9,11 +9,11 @@ import zipfile
 from collections.abc import Callable, Iterable
 from pathlib import Path, PurePosixPath
 
-from autograder.engine.submitted import MOST_BYTES, MOST_FILES
 from autograder.model import files
 from autograder.model.archives import DAMAGED, JUNK, Entry, zip_entries
 from autograder.model.errors import Refusal
 from autograder.model.files import Files
+from autograder.model.submission import MOST_BYTES, MOST_FILES
 
 LARGEST_DOWNLOAD = 50 << 30  # unpacked
 MOST_ENTRIES = 500_000

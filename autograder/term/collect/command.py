@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
+from autograder.gradebook.store import open_book
 from autograder.model.course import Course
 from autograder.term.collect.download import collect_download
 from autograder.term.collect.exchange import collect_exchange, inbound
 from autograder.term.collect.place import Placing, Summary
-from autograder.term.deadlines.due import find_assignment
 from autograder.term.deadlines.lateness import LatePolicy
 from autograder.term.lms.roster import Roster
 from autograder.term.lms.students import enrol
@@ -19,11 +19,9 @@ def collect(
     roster: Path | None = None,
     force: bool = False,
 ) -> Summary:
-    with course.gradebook() as gradebook:
-        find_assignment(gradebook, assignment)
     listed = Roster(roster) if roster else None
-    with course.lock(assignment):
-        placing = Placing(course, assignment, force)
+    with course.lock(assignment), open_book(course, assignment) as book:
+        placing = Placing(course, book, force)
         if download:
             collect_download(placing, download, listed)
         else:
@@ -33,7 +31,7 @@ def collect(
                 placing.summary.notes.append(
                     f"Enrolled {len(enrol(course, assignment, listed.people))} students."
                 )
-    placing.summary.notes += _lateness(LatePolicy(course, assignment))
+        placing.summary.notes += _lateness(LatePolicy(course, book))
     return placing.summary
 
 

@@ -12,8 +12,9 @@ from autograder.engine import pool
 from autograder.gradebook.receipts import Receipt
 from autograder.model.archives import Entry
 from autograder.model.errors import Refusal
+from autograder.model.submission import SECRET
 from autograder.term.collect.archive import open_download, unpack_zips
-from autograder.term.collect.place import SECRET, Placing, Summary
+from autograder.term.collect.place import Placing, Summary
 from autograder.term.deadlines.due import read_deadline
 from autograder.term.lms.file_names import Named, read_canvas, read_moodle
 from autograder.term.lms.roster import CANVAS, MOODLE, Person, Roster, is_test_student
@@ -106,7 +107,7 @@ def _receipt(
 def collect_download(placing: Placing, path: Path, roster: Roster | None) -> None:
     course, assignment = placing.course, placing.assignment
     notebooks = {each.name for each in course.notebooks(assignment)}
-    due = read_deadline(course, assignment).due
+    due = read_deadline(placing.book).due
     with contextlib.ExitStack() as stack:
         entries = open_download(path, stack, lambda name: read_moodle(name) or read_canvas(name))
         handed = _by_key(path, entries, placing.summary)

@@ -59,7 +59,7 @@ def collect_exchange(placing: Placing) -> None:
             handed[found["student"]].append((time, folder / name))
         except Refusal as refusal:
             placing.summary.unplaced.append(f"{folder / name}: {str(refusal).partition('. ')[0]}")
-    deadline = read_deadline(course, assignment)
+    deadline = read_deadline(placing.book)
     for student, attempts in pool.progress(handed.items(), len(handed), "Collecting"):
         due = deadline.of(student) if settings.before_duedate else None
         time, path = max([each for each in attempts if due and each[0] <= due] or attempts)

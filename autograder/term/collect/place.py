@@ -8,21 +8,19 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.engine.repair.find_work import find
-from autograder.engine.submitted import read_submission
-from autograder.gradebook import receipts
-from autograder.gradebook.receipts import Receipt
+from autograder.gradebook.receipts import Receipt, read_receipts, save_receipt
+from autograder.gradebook.store import Book
 from autograder.model import files
-from autograder.model import result as stored
 from autograder.model.archives import Entry
 from autograder.model.cells import read_notebook
 from autograder.model.course import Course
 from autograder.model.files import Files
 from autograder.model.plan import NotebookPlan
 from autograder.model.policy import Policy
+from autograder.model.result import ResultStatus
+from autograder.model.submission import TIMESTAMP, read_submission
 from autograder.term.collect.archive import too_large, unstorable
 from autograder.term.deadlines.dates import read_stamp
-
-TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
 
 
 @dataclass
@@ -63,13 +61,13 @@ def _why_not(new: Receipt, old: Receipt) -> str:
 
 
 class Placing:
-    def __init__(self, course: Course, assignment: str, force: bool = False) -> None:
-        self.course, self.assignment, self.force = course, assignment, force
-        self.receipts = receipts.load(course, assignment)
+    def __init__(self, course: Course, book: Book, force: bool = False) -> None:
+        self.course, self.book, self.assignment, self.force = course, book, book.name, force
+        self.receipts = read_receipts(book)
         self.summary = Summary()
         self.plans = [
             NotebookPlan(path.stem, *read_notebook(path), Policy())
-            for path in course.notebooks(assignment, "release")
+            for path in course.notebooks(book.name, "release")
         ]
 
     def note(self, student: str, text: str) -> None:
@@ -106,7 +104,7 @@ class Placing:
         else:
             self.summary.new += 1
         self._swap_in(student, folder, work)
-        receipts.save(self.course, self.assignment, student, new)
+        save_receipt(self.book, student, new)
 
     def _receipt(self, student: str, folder: Path, system: str) -> Receipt | None:
         """Make one up for a folder that nbgrader or a person put there."""
@@ -138,7 +136,7 @@ class Placing:
             collected=old.collected,
         )
         if amended != self.receipts.get(student):
-            receipts.save(self.course, self.assignment, student, amended)
+            save_receipt(self.book, student, amended)
         self.summary.replaced += bool(retimed)
         self.summary.unchanged += not retimed
 
@@ -146,7 +144,9 @@ class Placing:
         """People resubmit only the notebook that they mended."""
         if len(self.plans) < 2:
             return
-        missing = [name for name, found in find(work, self.plans).items() if found.status == "missing"]
+        missing = [
+            name for name, found in find(work, self.plans).items() if found.status == ResultStatus.MISSING
+        ]
         before = read_submission(self.course, self.assignment, student).files if missing else {}
         for name, found in find(before, self.plans).items():
             if name in missing and found.file in before:
@@ -159,9 +159,6 @@ class Placing:
         files.remove(new)
         new.mkdir(parents=True)
         files.write_tree(new, work)
-        graded = self.course.path("autograded", self.assignment, student)
-        if results := stored.load(graded):  # until the next grading, nothing may pass these off as final
-            stored.save(graded, {name: dataclasses.replace(r, fingerprint="") for name, r in results.items()})
         if folder.is_dir():
             folder.rename(folder.with_name(f".{folder.name}.old"))
         new.rename(folder)
@@ -173,7 +170,7 @@ class Placing:
         if old.is_dir() and not folder.is_dir():
             old.rename(folder)
         elif old.is_dir():
-            shelf = self.course.state / "replaced" / self.assignment / student
+            shelf = self.course.replaced(self.assignment, student)
             shelf.mkdir(parents=True, exist_ok=True)
             kept = next(path for n in itertools.count(1) if not (path := shelf / str(n)).exists())
             shutil.move(old, kept)

@@ -3,11 +3,12 @@
 import re
 from datetime import timedelta
 
-from autograder.gradebook.marks import settle_lateness
+from autograder.gradebook.store import open_book
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.term.deadlines.dates import read_time, show_time
 from autograder.term.deadlines.due import extend, read_deadline, set_due
+from autograder.term.penalties import settle_lateness
 
 LENGTH = re.compile(r"(?i)\+?(\d{1,4}(?:\.\d+)?)\s*(d|days?|h|hours?|w|weeks?)")
 HOURS = {"h": 1, "d": 24, "w": 7 * 24}
@@ -18,7 +19,8 @@ def due(course: Course, assignment: str, when: str = "") -> list[str]:
     if when:
         set_due(course, assignment, read_time(when, zone, due=True))
         settle_lateness(course, assignment)
-    deadline = read_deadline(course, assignment)
+    with open_book(course, assignment) as book:
+        deadline = read_deadline(book)
     if not deadline.due:
         return [f"{assignment} has no due date."]
     return [
@@ -32,7 +34,9 @@ def due(course: Course, assignment: str, when: str = "") -> list[str]:
 
 def extension(course: Course, assignment: str, student: str, until: str) -> str:
     zone, until = course.settings.timezone, until.strip()
-    if not (due := read_deadline(course, assignment).due):
+    with open_book(course, assignment) as book:
+        due = read_deadline(book).due
+    if not due:
         raise Refusal(f"{assignment} has no due date to extend. Run `chainrule due {assignment} DATE`.")
     if until == "0":
         by = timedelta()

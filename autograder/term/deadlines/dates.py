@@ -106,9 +106,3 @@ def read_stamp(submission: Files, exchange_zone: str) -> tuple[datetime | None, 
 
 def show_time(time: datetime, zone: str) -> str:
     return f"{time.replace(tzinfo=UTC).astimezone(zone_named(zone or 'UTC')):%a %Y-%m-%d %H:%M %Z}"
-
-
-def show_span(seconds: float) -> str:
-    days, minutes = divmod(-int(-seconds // 60), 24 * 60)
-    parts = zip((days, *divmod(minutes, 60)), ("d", "h", "min"), strict=True)
-    return " ".join(f"{count} {unit}" for count, unit in parts if count)

@@ -2,27 +2,16 @@
 
 import logging
 import math
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from autograder.gradebook import receipts
+from autograder.gradebook.receipts import read_receipts
+from autograder.gradebook.store import Book
 from autograder.model.course import Course
-from autograder.term.deadlines.dates import show_span
+from autograder.model.marks import Lateness
 from autograder.term.deadlines.due import read_deadline
 
 DAY = 24 * 3600
-
-
-@dataclass
-class Lateness:
-    seconds: float = 0.0  # past the student's own due date
-    percent: float = 0.0  # of the score, by the percentage-a-day policy
-    doubt: str = ""  # why `seconds` is unknown
-    undecided: bool = False  # and the score depends on it
-
-    def __str__(self) -> str:
-        return self.doubt or (f"{show_span(self.seconds)} late" if self.seconds else "")
 
 
 def _plugin(course: Course) -> Any:
@@ -43,10 +32,9 @@ def _plugin(course: Course) -> Any:
 class LatePolicy:
     """Ours and nbgrader's late-submission plugin. Where both charge, the larger penalty counts."""
 
-    def __init__(self, course: Course, assignment: str) -> None:
-        self.course, self.assignment = course, assignment
-        self.deadline = read_deadline(course, assignment)
-        self.receipts = receipts.load(course, assignment)
+    def __init__(self, course: Course, book: Book) -> None:
+        self.course, self.assignment = course, book.name
+        self.deadline, self.receipts = read_deadline(book), read_receipts(book)
         self.rate = course.settings.late_percent_per_day
         self.grace = timedelta(minutes=course.settings.late_grace_minutes)
         self.plugin = _plugin(course)

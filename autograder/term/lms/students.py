@@ -5,16 +5,12 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from nbgrader import api
-
-from autograder.gradebook import receipts
+from autograder.gradebook.receipts import read_receipts
+from autograder.gradebook.store import open_book, open_gradebook
+from autograder.gradebook.students import Student, read_students, save_students
 from autograder.model.course import Course
 from autograder.term.lms.roster import CANVAS, Person
 from autograder.term.lms.sheet import plain
-
-
-def name_of(student: api.Student) -> str:
-    return " ".join(filter(None, [student.first_name, student.last_name]))
 
 
 def same_name(text: str) -> str:
@@ -30,13 +26,12 @@ def _unique(pairs: Iterable[tuple[str | None, str]]) -> dict[str, str]:
 
 def match(course: Course, assignment: str, people: list[Person]) -> dict[Person, str]:
     """The surest evidence goes first. What fits two people, or two students, counts for nothing."""
-    with course.gradebook() as gradebook:
-        known = gradebook.db.query(api.Student).all()
+    with open_book(course, assignment) as book:
+        known, collected = read_students(book.gradebook), read_receipts(book).items()
     ids = _unique(
         (each, each) for each in {*(s.id for s in known), *course.students("submitted", assignment)}
     )
     emailed = {student.id for student in known if student.email}
-    collected = receipts.load(course, assignment).items()
     rules: list[tuple[Callable[[Person], str], dict[str, str]]] = [
         (
             lambda p: p.key and p.system + p.key,
@@ -52,13 +47,11 @@ def match(course: Course, assignment: str, people: list[Person]) -> dict[Person,
         # Moodle's zip gives nothing lasting but a name.
         (
             lambda p: same_name(p.name) * (p.system != CANVAS and not (p.email or p.login)),
-            _unique((same_name(name_of(s)), s.id) for s in known),
+            _unique((same_name(s.name), s.id) for s in known),
         ),
         (
             lambda p: same_name(p.name) * (p.system != CANVAS),
-            _unique(
-                (same_name(name_of(s)), s.id) for s in known if s.id == _new_id(name_of(s)) and not s.email
-            ),
+            _unique((same_name(s.name), s.id) for s in known if s.id == _new_id(s.name) and not s.email),
         ),
     ]
     # A student who handed in under one id is not also the person with another.
@@ -86,8 +79,8 @@ def _new_id(text: str) -> str:
 def enrol(course: Course, assignment: str, people: list[Person]) -> dict[Person, str]:
     """Add the people who are new, and fill in what the gradebook lacks of the others."""
     matched = match(course, assignment, people)
-    with course.gradebook() as gradebook:
-        known = {student.id: student for student in gradebook.db.query(api.Student)}
+    with open_gradebook(course) as gradebook:
+        known = {student.id: student for student in read_students(gradebook)}
         used = {each.casefold() for each in (*known, *course.students("submitted", assignment))}
         for person in people:
             if person not in matched:
@@ -97,12 +90,11 @@ def enrol(course: Course, assignment: str, people: list[Person]) -> dict[Person,
                     new += f"-{person.key or 2}"
                 used.add(new.casefold())
                 matched[person] = new
-            if (student := known.get(matched[person])) is None:
-                gradebook.db.add(student := api.Student(id=matched[person]))
-            if (person.rows and person.name and "?" not in person.name) or not name_of(student):
+            student = known.setdefault(matched[person], Student(matched[person]))
+            if (person.rows and person.name and "?" not in person.name) or not student.name:
                 student.first_name, student.last_name = person.first or None, person.last or None
             student.email = student.email or person.email or None
             if person.system == CANVAS:
                 student.lms_user_id = student.lms_user_id or person.key
-        gradebook.db.commit()
+        save_students(gradebook, known.values())
     return matched

@@ -1,17 +1,40 @@
-"""Read a student's folder under `submitted/`."""
+"""What a student handed in, read from their folder under `submitted/`."""
 
+import functools
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autograder.engine.grade_submission import Submission
 from autograder.model import files
 from autograder.model.archives import JUNK
+from autograder.model.files import Files
 
 if TYPE_CHECKING:  # Gradescope's image has no nbgrader
     from autograder.model.course import Course
 
 MOST_FILES = 5000
 MOST_BYTES = 500 << 20
+TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"  # by which the exchange knows a submission
+
+
+@dataclass
+class Submission:
+    student: str
+    files: Files
+    notebooks: Collection[str] = ()  # which to grade; empty for all
+    problem: str = ""  # why its files could not be read
+    only: Collection[str] = ()  # which exercises; empty for all
+
+    @functools.cached_property
+    def work(self) -> str:
+        """A digest of the student's own files. A copy that loses their permissions has the same one."""
+        own = {name: bytes(raw) for name, raw in self.files.items() if name not in (TIMESTAMP, SECRET)}
+        return files.digest(own, self.problem)
+
+    @property
+    def stamp(self) -> list[bytes | None]:
+        return [self.files.get(TIMESTAMP), self.files.get(SECRET)]
 
 
 def read_submission(course: "Course", assignment: str, student: str) -> Submission:

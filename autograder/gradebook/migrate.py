@@ -1,0 +1,62 @@
+"""From format 1, which kept receipts and extensions in files, and no record of what had gone out."""
+
+import json
+from pathlib import Path
+
+from nbgrader import api
+
+from autograder.gradebook.marks import read_marks
+from autograder.gradebook.releases import Channel, release_rows
+from autograder.gradebook.seed import require_seed
+from autograder.gradebook.store import Book
+from autograder.gradebook.tables import BASIS, EXTENSION, FORMAT, RECEIPT, RELEASE, VERSION
+from autograder.model import files, result
+from autograder.model.course import Course
+from autograder.model.submission import read_submission
+
+COPY_SECONDS = 60  # copying a course makes its files this much younger than each other
+
+
+def from_format_1(course: Course, gradebook: api.Gradebook) -> None:
+    """One transaction. The old files stay where they are."""
+    require_seed(course, gradebook)  # without its folder, the receipts and extensions are gone too
+    for assignment in gradebook.assignments:
+        book = Book(gradebook, assignment.name)
+        for path in (course.state / "collected" / book.name).glob("*.json"):
+            book.put(RECEIPT, student=path.stem, facts=json.loads(path.read_bytes()))
+        if (path := course.state / "extensions" / f"{book.name}.json").exists():
+            for student, seconds in json.loads(path.read_bytes()).items():
+                book.put(EXTENSION, student=student, seconds=seconds)
+        _bases(course, book)
+        _releases(course, book)
+    gradebook.db.execute(VERSION.insert(), {"format": FORMAT})
+    gradebook.db.commit()
+
+
+def _changed_since(folder: Path, graded: Path) -> bool:
+    limit = graded.stat().st_mtime + COPY_SECONDS
+    return any(path.lstat().st_mtime > limit for _, path in files.walk(folder))
+
+
+def _bases(course: Course, book: Book) -> None:
+    for student in course.students("autograded", book.name):
+        submitted, graded = (course.path(step, book.name, student) for step in ("submitted", "autograded"))
+        if results := result.load(graded):
+            replaced = not all(each.fingerprint for each in results.values())  # as `collect` marked it
+            known = not replaced and not _changed_since(submitted, graded / result.NAME)
+            work = read_submission(course, book.name, student).work if known else ""
+            book.put(BASIS, student=student, work=work, tests="", grader="")
+
+
+def _releases(course: Course, book: Book) -> None:
+    """Where feedback or a filled file was made, each final score is taken to have gone out."""
+    reports = course.root / "reports"
+    if (reports / f"{book.name}-feedback.zip").exists():
+        channel = Channel.FEEDBACK
+    elif any(reports.glob("*-filled.*")):
+        channel = Channel.EXPORT
+    else:
+        return
+    final = [marks for marks in read_marks(book).values() if not marks.awaiting]
+    if rows := release_rows(book, final, channel):
+        book.db.execute(RELEASE.insert(), rows)

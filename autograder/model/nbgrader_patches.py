@@ -1,0 +1,33 @@
+"""Every change that chainrule makes to nbgrader's internals. They are why its version is pinned."""
+
+import importlib.util
+import sys
+from typing import Any
+
+
+def skip_slow_imports() -> None:
+    """These two would cost each command a second, and no command uses them."""
+    # jsonschema builds this optional parser for a format that notebooks do not have.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
+    # nbgrader's __init__ only loads its Jupyter server extensions, and its modules work without it.
+    if "nbgrader" not in sys.modules and (spec := importlib.util.find_spec("nbgrader")):
+        package = sys.modules["nbgrader"] = importlib.util.module_from_spec(spec)
+        vars(package)["__version__"] = importlib.import_module("nbgrader._version").__version__
+
+
+def skip_notebook_search(exporter: type) -> None:
+    """For converters with this exporter. The search gives up on a nested notebook or an id with brackets."""
+    from nbgrader.converters import BaseConverter
+
+    stock = BaseConverter.init_notebooks
+
+    def init_notebooks(converter: Any) -> None:
+        if not issubclass(converter.exporter_class, exporter):
+            stock(converter)
+
+    BaseConverter.init_notebooks = init_notebooks
+
+
+def skip_conversion(converter: Any) -> None:
+    """Leave its loop over the submissions nothing to do."""
+    converter.assignments = {}
