@@ -93,7 +93,8 @@ def test_an_interruption_at_any_step_of_recording_is_made_good(ps, monkeypatch, 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(*step, interrupted)
         regrade(ps)
-    assert auto_scores(ps, "ps")["s"] == FULL | {"test_double": 0}
+    committed = step[0] is files  # the folder is written after the gradebook
+    assert auto_scores(ps, "ps")["s"] == (FULL if committed else FULL | {"test_double": 0})
     assert regrade(ps).graded == 1 and auto_scores(ps, "ps")["s"] == FULL
 
 
@@ -226,7 +227,7 @@ def test_a_fault_of_the_grader_is_no_grade(ps, monkeypatch):
     expected = a_class(ps, 2)
     regrade(ps, students=["s0"])
     with monkeypatch.context() as patch:
-        patch.setattr("autograder.engine.scoring.asserts.mark", lambda *_: 1 / 0)
+        patch.setattr("autograder.engine.scoring.asserts.score_test", lambda *_: 1 / 0)
         summary = regrade(ps)
     assert summary.faults == 1 and "s1, sums: the grader failed: ZeroDivisionError" in summary.doubts[0]
     assert set(auto_scores(ps, "ps")["s1"].values()) == {None}

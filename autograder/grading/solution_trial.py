@@ -15,6 +15,8 @@ from autograder.model.result import ResultStatus
 from autograder.model.suite import Suite
 from chainrule import symbols
 
+TOO = "for the instructor's solution too"
+
 
 def _is_placeholder(node: ast.stmt) -> bool:
     if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -49,9 +51,9 @@ def _shortfalls(notebook: NotebookPlan, solution: dict[str, str], graded: Graded
             if report.partial:
                 partial[cell.grade_id] = score
             elif report.refused:
-                failures[cell.grade_id] = f"the sandbox refused {report.refused}"
+                failures[cell.grade_id] = f"fails in the sandbox {TOO} (it refused {report.refused})"
             else:
-                failures[cell.grade_id] = report.headline
+                failures[cell.grade_id] = f"fails {TOO} ({report.headline})"
     return [failures, partial]
 
 

@@ -2,7 +2,6 @@
 
 import io
 import json
-import pickle
 import re
 import shutil
 import tomllib
@@ -16,6 +15,7 @@ from autograder.handout.bundle import bundle
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
+from autograder.model.suite import read_suite, suite_path
 from chainrule import cases, codec, libraries
 from tests.handout.environments import kit_requirements, make_environment
 from tests.installed import install
@@ -104,8 +104,8 @@ def test_the_zip_holds_no_secret(bundled, kit):
     secrets += files.read_tree(bundled / "datasets/staff").values()
     assert not [name for name, raw in everything.items() for secret in secrets if secret in raw]
     shipped = {each.name: each for each in cases.loads(contents["a1_knn/checks/knn.bin"])}
-    for path in (bundled / ".chainrule/hidden/a1_knn").iterdir():
-        hidden = {case.call.inputs for case in pickle.loads(path.read_bytes()).cases}
+    for exercise in read_suite(suite_path(bundled, "a1_knn")).notebooks[0].exercises.values():
+        hidden = {case.call.inputs for case in exercise.hidden.cases}
         assert hidden - {case.call.inputs for case in shipped.pop(path.stem).cases}
     assert not shipped
 

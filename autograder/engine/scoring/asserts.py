@@ -62,7 +62,7 @@ def _score(running: Running, index: int, run: Run, markers: tuple[str, str]) -> 
     answers = [piece for piece in running.pieces[:index] if piece.role == "answer"]
     untouched = bool(answers and answers[-1].blank) or (run.error and run.error.name == "NotImplementedError")
     if not untouched and (cause := running.plan.solution_failures.get(cell.grade_id)):
-        raise Unscorable(f"fails for the instructor's solution too ({cause})")
+        raise Unscorable(cause)
     return 0.0, _failure(running, index, run.error, markers) if run.error else "the test wrote to stderr"
 
 
