@@ -106,7 +106,7 @@ def test_the_zip_holds_no_secret(bundled, kit):
     shipped = {each.name: each for each in cases.loads(contents["a1_knn/checks/knn.bin"])}
     for exercise in read_suite(suite_path(bundled, "a1_knn")).notebooks[0].exercises.values():
         hidden = {case.call.inputs for case in exercise.hidden.cases}
-        assert hidden - {case.call.inputs for case in shipped.pop(path.stem).cases}
+        assert hidden - {case.call.inputs for case in shipped.pop(exercise.hidden.name).cases}
     assert not shipped
 
 
