@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 
 from autograder.authoring.plan import plan_of
-from autograder.authoring.source import SourceNotebook
+from autograder.authoring.source import SourceNotebook, without_markers
 from autograder.authoring.stage import staged
 from autograder.authoring.verify import Trial, run_trial
 from autograder.engine import pool
@@ -62,7 +62,7 @@ def mutants(source: str) -> Iterator[tuple[str, str]]:
             if any(first < len(raw[:start].decode()) < last for first, last in spans):
                 text = f"({ast.unparse(new)})" if isinstance(new, ast.expr) else ast.unparse(new)
                 edited = (raw[:start] + text.encode() + raw[end:]).decode()
-                yield edited.split("\n")[node.lineno - 1].strip(), edited
+                yield edited.split("\n")[node.lineno - 1].strip(), without_markers(edited)
 
 
 def loses_points(plan: Plan, trial: Trial) -> tuple[Trial, bool]:
@@ -87,19 +87,21 @@ def main() -> None:
             plan = plan_of(course, stage.suite, course.policy(own_code=True))
         trials = []
         for source in map(SourceNotebook, paths):
-            solution = source.solution
+            solution, marked = source.solution, {cell.grade_id: cell.source for cell in source.code}
             for name, exercise in next(
                 n for n in stage.suite.notebooks if n.name == source.name
             ).exercises.items():
                 own = [
                     key for key in solution if symbols.defined(solution[key]) & set(exercise.hidden.functions)
                 ]
-                edits = [(key, *mutant) for key in own for mutant in mutants(solution[key])]
+                edits = [(key, *mutant) for key in own for mutant in mutants(marked[key])]
                 random.Random(f"{options.draw} {name}").shuffle(edits)
                 for key, line, text in edits[
                     : 2 if source.libraries(["keras", "tensorflow"]) else options.per_exercise
                 ]:
                     trials.append(Trial(source.name, f"{name}: {line}", solution | {key: text}, "full", name))
+        if not trials:
+            raise SystemExit(f"{assignment}: found nothing to edit.")
         results = list(pool.run(loses_points, plan, trials, len(trials), options.jobs, assignment))
         for label in sorted(f"{trial.notebook}: {trial.label}" for trial, lost in results if not lost):
             print("survives:", label)
