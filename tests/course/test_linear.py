@@ -119,19 +119,17 @@ def test_grid_search_skips_nan_and_takes_the_first_of_a_tie(nb):
     assert (lr, reg) == (1, 20)
 
 
-def test_the_weights_set_by_hand_pick_the_nearest_centre():
-    rng = np.random.default_rng(0)
+def test_the_weights_set_by_hand_pick_the_nearest_centre(nb, rng):
     centres, points = rng.normal(size=(7, 4)), rng.normal(size=(300, 4))
     nearest = np.linalg.norm(points[:, None] - centres, axis=2).argmin(axis=1)
-    assert (s.predict(s.nearest_centre_weights(centres), s.add_bias(points)) == nearest).all()
+    assert (nb.predict(nb.nearest_centre_weights(centres), nb.add_bias(points)) == nearest).all()
 
 
-def test_the_rival_loss_is_its_formula_and_has_its_gradient():
-    rng = np.random.default_rng(0)
+def test_the_rival_loss_is_its_formula_and_has_its_gradient(nb, rng):
     scores, y = 2 * rng.normal(size=(30, 3)) - 9, rng.integers(3, size=30)
     each = [max(0, np.delete(row, k).max() - row[k] + 1) for row, k in zip(scores, y, strict=True)]
-    loss, dscores = s.rival_loss(scores, y)
+    loss, dscores = nb.rival_loss(scores, y)
     assert loss == pytest.approx(np.mean(each)) and 0 in each
     np.testing.assert_allclose(
-        dscores, numeric_gradient(lambda: s.rival_loss(scores, y)[0], scores), atol=1e-8
+        dscores, numeric_gradient(lambda: nb.rival_loss(scores, y)[0], scores), atol=1e-8
     )
