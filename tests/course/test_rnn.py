@@ -170,3 +170,19 @@ def test_the_latch_property_agrees_with_random_sequences(rnn, rng):
         verdicts.append(works)
         assert (is_latch((Wx, Wh, b), None, noise) is None) == works
     assert 5 < sum(verdicts) < 35
+
+
+def test_gru_step_follows_keras_and_finite_differences(rnn, rng):
+    inputs, dout = (
+        (rng.normal(size=(N, D)), rng.normal(size=(N, H)), *weights(rng, D, H, 3)),
+        rng.normal(size=(N, H)),
+    )
+    cell = keras.layers.GRUCell(H, reset_after=False)
+    cell.build((N, D))
+    cell.set_weights(inputs[2:])
+    out, cache = rnn.gru_step_forward(*inputs)
+    assert_allclose(out, cell(np.float32(inputs[0]), [tf.constant(inputs[1], "float32")])[0], atol=1e-5)
+    for array, gradient in zip(inputs, rnn.gru_step_backward(dout, cache), strict=True):
+        assert_allclose(
+            gradient, numeric_gradient(lambda: rnn.gru_step_forward(*inputs)[0], array, dout), atol=1e-7
+        )
