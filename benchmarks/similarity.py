@@ -7,17 +7,19 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.copying.course import ASSIGNMENT, write_class
+from benchmarks.copying.honest import SHORT, WAYS
 from benchmarks.timing import Timing, timed
 
 FIRST_SEED = 1000  # the detector was developed on seeds below 100
-# Students, copies of each kind in a class, and classes.
-CLASSES = [(30, 2, 10), (300, 10, 2), (2000, 20, 1)]
+ALL = list(WAYS)
+# Functions, students, copies of each kind in a class, and classes.
+CLASSES = [(ALL, 30, 2, 10), (ALL, 300, 10, 2), (ALL, 2000, 20, 1), (SHORT, 30, 2, 10), (SHORT, 300, 10, 1)]
 
 
-def measure(size: int, copies: int, seed: int) -> tuple[Counter[str], Timing]:
+def measure(size: int, copies: int, seed: int, asked: list[str]) -> tuple[Counter[str], Timing]:
     """Count the copies of each kind that rank above every honest pair."""
     with tempfile.TemporaryDirectory() as scratch:
-        copied = write_class(Path(scratch), size, copies, seed)
+        copied = write_class(Path(scratch), size, copies, seed, asked)
         timing = timed(f"chainrule similar {ASSIGNMENT}", Path(scratch), memory=True)
         with Path(scratch, "reports", f"{ASSIGNMENT}-similar.csv").open() as sheet:
             kinds = (copied.get(frozenset((row["student"], row["other"]))) for row in csv.DictReader(sheet))
@@ -26,11 +28,14 @@ def measure(size: int, copies: int, seed: int) -> tuple[Counter[str], Timing]:
 
 def main() -> None:
     seeds = itertools.count(FIRST_SEED)
-    for size, copies, classes in CLASSES:
-        counts, timings = zip(*(measure(size, copies, next(seeds)) for _ in range(classes)), strict=True)
+    for asked, size, copies, classes in CLASSES:
+        counts, timings = zip(
+            *(measure(size, copies, next(seeds), asked) for _ in range(classes)), strict=True
+        )
         found, slowest = sum(counts, Counter()), max(timings)
         print(
-            f"{classes} x {size} students: {found['whole']} whole and {found['quarter']} quarter copies, "
+            f"{len(asked)} functions, {classes} x {size} students: "
+            f"{found['whole']} whole and {found['quarter']} quarter copies, "
             f"of {copies * classes} each, rank above every honest pair; "
             f"{slowest.seconds:.1f} s, {slowest.peak_mb:.0f} MB",
             flush=True,

@@ -19,7 +19,7 @@ from autograder.similarity.work import Work
 PAIRS_SHOWN = 30
 CLUES_SHOWN = 6  # of each kind
 LINES_SHOWN = 200
-CLUSTER_SCORE = 8  # lower scores would in the end join the whole class
+CLUSTER_SCORE = 10  # lower scores would in the end join the whole class
 Lines = list[tuple[str, bool]]  # with whether each is marked
 
 

@@ -1,5 +1,6 @@
 """Expression trees in one spelling, so that `a.dot(b) + c` and `c + np.matmul(a, b)` are the same tree."""
 
+import functools
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -43,6 +44,7 @@ SYNONYMS = {
 }
 
 
+@functools.lru_cache(maxsize=4096)
 def text_hash(text: str) -> int:
     """Unlike `hash`, the same in every process."""
     return zlib.crc32(text.encode(errors="replace"))

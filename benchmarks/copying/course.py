@@ -31,25 +31,29 @@ def write_notebook(folder: Path, functions: dict[str, str], prose: str = "YOUR A
     (folder / ASSIGNMENT / "work.ipynb").write_text(json.dumps(notebook))
 
 
-def _complete(rng: random.Random) -> dict[str, str]:
-    while len(functions := honest.student(rng)) < len(honest.WAYS):
+def _complete(rng: random.Random, asked: list[str]) -> dict[str, str]:
+    while len(functions := honest.student(rng, asked)) < len(asked):
         pass
     return functions
 
 
-def write_class(root: Path, size: int, copies: int, seed: int) -> dict[frozenset[str], str]:
+def write_class(
+    root: Path, size: int, copies: int, seed: int, asked: list[str] = honest.SHORT
+) -> dict[frozenset[str], str]:
     """Return the copied pairs, `copies` "whole" and as many "quarter". Written answers are never copied."""
     rng = random.Random(seed)
     write_notebook(root / "release", {})
-    write_notebook(root / "source", _complete(rng), MODEL_ANSWER)
+    write_notebook(root / "source", _complete(rng, asked), MODEL_ANSWER)
     students = [f"simulated{at:04}" for at in rng.sample(range(size), size)]
     work, copied = {}, {}
-    for kind, count in [("whole", len(honest.WAYS)), ("quarter", len(honest.WAYS) // 4)] * copies:
+    for kind, count in [("whole", len(asked)), ("quarter", len(asked) // 4)] * copies:
         author, copier = students.pop(), students.pop()
-        work[author] = _complete(rng)
-        taken = rng.sample(list(honest.WAYS), count)
-        work[copier] = _complete(rng) | {each: edits.disguise(work[author][each], rng) for each in taken}
+        work[author] = _complete(rng, asked)
+        taken = rng.sample(asked, count)
+        work[copier] = _complete(rng, asked) | {
+            each: edits.disguise(work[author][each], rng) for each in taken
+        }
         copied[frozenset((author, copier))] = kind
-    for student, functions in (work | {student: honest.student(rng) for student in students}).items():
+    for student, functions in (work | {student: honest.student(rng, asked) for student in students}).items():
         write_notebook(root / "submitted" / student, functions, honest.prose(rng))
     return copied

@@ -1,4 +1,7 @@
-"""Edits that keep what a function computes: an honest student's habits, and a copier's disguises."""
+"""Edits that keep what a function computes: an honest student's habits, and a copier's disguises.
+
+The one exception is `dot` for `@`, which differs on stacks of matrices. The code is never run.
+"""
 
 import ast
 import copy
@@ -36,7 +39,7 @@ DEAD = [
     "unused = 0",
     "debug = False",
     "assert {0} is not None",
-    "shape_ = np.shape({0})",
+    "kind_ = type({0})",
     "if False:\n    print({0})",
 ]
 
@@ -89,7 +92,7 @@ def swap_operands(tree: ast.AST, rng: random.Random, chance: float) -> None:
     for node in ast.walk(tree):
         if isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Mult) and rng.random() < chance:
             joins_lists = isinstance(getattr(node.left, "slice", None), ast.Slice)
-            if not joins_lists:
+            if not joins_lists and not ast.unparse(node.left).startswith("["):
                 node.left, node.right = node.right, node.left
 
 
@@ -111,11 +114,11 @@ def add_temporaries(tree: ast.AST, rng: random.Random, chance: float) -> None:
     for block in _blocks(tree):
         for statement in list(block):
             value = getattr(statement, "value", None)
-            if value is None or any(isinstance(n, ast.ListComp | ast.Lambda) for n in ast.walk(value)):
+            if value is None or any(isinstance(n, ast.comprehension | ast.Lambda) for n in ast.walk(value)):
                 continue
             parts = [node for node in list(ast.walk(value))[1:] if isinstance(node, ast.BinOp | ast.Call)]
             if parts and rng.random() < chance:
-                part, name = rng.choice(parts), f"tmp{len(_names(tree))}"
+                part, name = rng.choice(parts), f"tmp{rng.getrandbits(24)}"
                 block.insert(block.index(statement), ast.parse(f"{name} = {ast.unparse(part)}").body[0])
                 new = {part: ast.Name(name, ast.Load())}
                 _rewrite(statement, lambda node, new=new: new.get(node, node))  # type: ignore[misc]

@@ -7,10 +7,14 @@ from pathlib import Path
 
 from benchmarks.copying import edits
 
-_BLOCKS = [
-    block.split("\n", 1) for block in Path(__file__).with_name("ways.txt").read_text().split("\n== ")[1:]
-]
-WAYS = {signature: body.strip().split("\n--\n") for signature, body in _BLOCKS}
+
+def _ways(name: str) -> dict[str, list[str]]:
+    blocks = [block.split("\n", 1) for block in Path(__file__).with_name(name).read_text().split("\n== ")[1:]]
+    return {signature: body.strip().split("\n--\n") for signature, body in blocks}
+
+
+SHORT = list(_ways("ways.txt"))
+WAYS = _ways("ways.txt") | _ways("long_ways.txt")
 COMMENTS = [
     "compute the result",
     "shape (N, D)",
@@ -61,11 +65,11 @@ def function(signature: str, habits: dict[str, float], rng: random.Random) -> st
     return edits.commented(ast.unparse(tree), rng, habits["comments"] / 4, COMMENTS)
 
 
-def student(rng: random.Random) -> dict[str, str]:
+def student(rng: random.Random, asked: list[str] = SHORT) -> dict[str, str]:
     """The functions that one student wrote, by signature. One in seven gives up part of the way."""
     own = habits(rng)
-    done = len(WAYS) if rng.random() > 1 / 7 else rng.randrange(2, len(WAYS))
-    return {signature: function(signature, own, rng) for signature in list(WAYS)[:done]}
+    done = len(asked) if rng.random() > 1 / 7 else rng.randrange(2, len(asked))
+    return {signature: function(signature, own, rng) for signature in asked[:done]}
 
 
 def prose(rng: random.Random) -> str:
