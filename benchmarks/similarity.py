@@ -32,7 +32,8 @@ def main() -> None:
         counts, timings = zip(
             *(measure(size, copies, next(seeds), asked) for _ in range(classes)), strict=True
         )
-        found, slowest = sum(counts, Counter()), max(timings)
+        found: Counter[str] = sum(counts, Counter())
+        slowest = max(timings)
         print(
             f"{len(asked)} functions, {classes} x {size} students: "
             f"{found['whole']} whole and {found['quarter']} quarter copies, "

@@ -192,6 +192,13 @@ def test_messy_files_are_compared_and_unreadable_ones_are_named(root, simulated)
     assert "cut short" in shown(root).find("td", string="broken").parent.text
 
 
+def test_a_class_with_nothing_to_compare_gets_a_page_that_says_so(tmp_path):
+    for folder in ("source", "release", "submitted/idle"):
+        write_notebook(tmp_path / folder, {})
+    assert ranked(tmp_path) == []
+    assert "No two submissions share anything" in shown(tmp_path).text
+
+
 def test_clues_are_shown_as_text_and_change_no_score(root, simulated):
     ranked(root)
     sheet = root / f"reports/{ASSIGNMENT}-similar.csv"

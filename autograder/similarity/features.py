@@ -48,7 +48,7 @@ def parse(source: str, lines_before: int) -> ast.Module | None:
 
 
 def _runs(tokens: list[tuple[str, int]]) -> Features:
-    found = defaultdict(set)
+    found: Features = defaultdict(set)
     for at in range(len(tokens) - RUN + 1):
         words, lines = zip(*tokens[at : at + RUN], strict=True)
         found[text_hash(" ".join(words))].update(lines)

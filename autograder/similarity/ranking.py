@@ -64,6 +64,8 @@ def _standardised(scores: np.ndarray) -> np.ndarray:
 
 def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[Pair]:
     """The first `students` submissions are the class. The others are compared only with those."""
+    if not rarities:
+        return []
     shape = (students, len(groups))
     whole, best = np.zeros(shape, np.float32), np.zeros((BEST, *shape), np.float32)
     for rarity in rarities:
