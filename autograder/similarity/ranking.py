@@ -35,7 +35,8 @@ class Rarity:
 
     def _evidence(self, shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
         """High only where much rare code is shared, and is also most of both answers."""
-        return shared * (shared / np.maximum(one, 1e-6)) * (shared / np.maximum(other, 1e-6))
+        # The root keeps one long function, which two people may write alike, from outweighing several.
+        return np.sqrt(shared) * shared**2 / np.maximum(one * other, 1e-6)
 
     def between(self, one: int, other: int) -> float:
         both = np.intersect1d(self.which[self.holder == one], self.which[self.holder == other])
