@@ -1,4 +1,4 @@
-"""The grade command."""
+"""Commands that grade, and answer for a grade."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ import typer
 from autograder.cli.common import Assignment, Jobs, open_course
 
 app = typer.Typer()
+Unconfined = Annotated[bool, typer.Option("--unconfined", help="Run students' code with your own rights.")]
 
 
 @app.command()
@@ -22,9 +23,7 @@ def grade(
     scheduler: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
     ] = "",
-    unconfined: Annotated[
-        bool, typer.Option("--unconfined", help="Run students' code with your own rights.")
-    ] = False,
+    unconfined: Unconfined = False,
 ) -> None:
     """Grade the submissions that are new or changed."""
     from autograder.grading.grade_class import grade
@@ -35,3 +34,18 @@ def grade(
     summary = grade(course, name, students, force, jobs, scheduler, accept=accept, dry_run=dry_run)
     print(*summary.lines(), sep="\n")
     raise typer.Exit(summary.faults > 0)
+
+
+@app.command()
+def explain(
+    assignment: Assignment,
+    student: Annotated[str, typer.Argument(help="The student's id.")],
+    exercise: Annotated[str, typer.Argument(help="The default is all of them.", show_default=False)] = "",
+    unconfined: Unconfined = False,
+) -> None:
+    """Show everything behind one student's score, hidden cases and history included."""
+    from autograder.reports.explain import explain
+
+    course = open_course()
+    course.settings.unconfined |= unconfined
+    print(*explain(course, course.assignment(assignment), student, exercise), sep="\n")
