@@ -19,7 +19,7 @@ PRELOAD += ["seaborn", "sklearn", "sympy", "tensorflow", "tqdm"]
 LIKELY = ["pandas", "scipy", "sklearn"]
 
 # Which of chainrule's dependencies the kit has too. pyproject.toml gives versions and platforms.
-NEEDS = ["jaxtyping", "matplotlib", "ml-dtypes", "numpy", "pooch", "regex", "safetensors", "tqdm"]
+NEEDS = ["jaxtyping", "matplotlib", "ml-dtypes", "numpy", "pillow", "pooch", "regex", "safetensors", "tqdm"]
 # And its extras: for each module, the distributions that supply it on one machine or another.
 EXTRAS = {"keras": {"keras": ["keras"], "tensorflow": ["tensorflow", "tensorflow-cpu"]}}
 
