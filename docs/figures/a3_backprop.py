@@ -207,3 +207,60 @@ def training_step() -> Figure:
     arrow(axes, (3.2, 4.5), (3.2, 3), WEIGHTS)
     label(axes, (11, 5), "new weights", WEIGHTS)
     return sheet
+
+
+@figure(
+    "a3_backprop/autodiff",
+    """A column of shape (3, 1) is broadcast to the shape (2, 3, 4). Its axis of size 1 is stretched to 4, and
+    a new axis of size 2 is put in front. Its gradient has to come back to the shape (3, 1).""",
+)
+def stretched_input() -> Figure:
+    sheet, axes = canvas(22, 6.6)
+    letters, colours = np.array([["p"], ["q"], ["r"]]), [[DATA], [WEIGHTS], [PURPLE]]
+    for left, width in [(1, 1), (5.6, 4), (13.6, 4), (17.6, 4)]:
+        grid(axes, (left, 1.3), letters.repeat(width, axis=1), colours, 0.9)
+    for x, shape in [(1.45, "(3, 1)"), (7.4, "(3, 4)"), (17.4, "(2, 3, 4)")]:
+        label(axes, (x, 0.7), shape)
+    for start, end, text in [(2.3, 5.2, "stretch"), (9.6, 13.2, "a new axis")]:
+        arrow(axes, (start, 2.65), (end, 2.65))
+        label(axes, ((start + end) / 2, 2.1), text)
+    arrow(axes, (14, 5.4), (4.8, 5.4), GRADIENT)
+    label(axes, (9.4, 4.9), "?", GRADIENT, size=13)
+    label(axes, (17.4, 5.4), "a gradient of (2, 3, 4)", GRADIENT)
+    label(axes, (2.2, 5.4), "one of (3, 1)", GRADIENT)
+    return sheet
+
+
+@figure(
+    "a3_backprop/autodiff",
+    """The record of a small loss. The loss is a sum, and points to its parent, a product. That points twice
+    to another product, whose parents are the parameter w and a constant. Both of those are leaves.""",
+)
+def recorded_graph() -> Figure:
+    sheet, axes = canvas(22, 7)
+    code = "product = w * X;  loss = (product * product).sum()"
+    label(axes, (13.5, 0.8), code, family="monospace", fontsize=9)
+    box(axes, (2.2, 1.9), (3.6, 1.7), "w\nrequires a gradient", WEIGHTS, fontsize=8.5)
+    box(axes, (2.2, 5.3), (3.6, 1.7), "X\na constant", fontsize=8.5)
+    for x, name, op in [(8, "product", "multiply"), (13.8, "(no name)", "multiply"), (19.6, "loss", "sum")]:
+        box(axes, (x, 3.6), (3.6, 2.1), f"{name}\nwith the backward\nof {op}_op", DATA, fontsize=8.5)
+    for start, end in [((6.2, 3.2), (4, 2.1)), ((6.2, 4), (4, 5.1)), ((17.8, 3.6), (15.6, 3.6))]:
+        arrow(axes, start, end)
+    for y in (3.2, 4):
+        arrow(axes, (12, y), (9.8, y))
+    label(axes, (13.5, 6.2), "Each arrow leads from a tensor to one of its parents.", GREY)
+    return sheet
+
+
+@figure(
+    "a3_backprop/autodiff",
+    """A fork. x makes a, a makes b, and c is made from both a and b. The only topological order is x, a, b,
+    c, L. Going back from c, a is met at once, but has to wait for the gradient that comes through b.""",
+)
+def waiting_at_a_fork() -> Figure:
+    sheet, axes = canvas(20, 5.6)
+    nodes: Nodes = {"x": (1.5, 3.6, "x"), "a": (5.5, 3.6, "a"), "b": (10, 1, "b")}
+    nodes |= {"c": (14.5, 3.6, "c"), "L": (18.5, 3.6, "L")}
+    graph(axes, nodes, ["x a", "a b||one share", "b c", "a c||another share", "c L"])
+    label(axes, (5.5, 5), "waits for both", GRADIENT)
+    return sheet

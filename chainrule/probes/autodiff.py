@@ -1,0 +1,185 @@
+"""Probes for autodiff.ipynb. Each part of the engine is tried on toys, apart from the other parts."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+
+def both_ways(op: Callable, inputs: Any, settings: dict[str, Any], dout: np.ndarray) -> tuple[Any, Any]:
+    result = op(*inputs, **settings)
+    if not (isinstance(result, tuple | list) and len(result) == 2 and callable(result[1])):
+        raise TypeError("an operation returns two things: its output, and its backward function, not called")
+    op(*(np.asarray(x + 1) for x in inputs), **settings)  # as in a graph, which uses an operation many times
+    grads = result[1](dout)
+    if not isinstance(grads, tuple | list) or len(grads) != len(inputs):
+        raise TypeError("the backward function returns a tuple with a gradient for each input, as in (dx,)")
+    return result[0], *grads
+
+
+def sliced(op: Callable, x: np.ndarray, dout: np.ndarray) -> tuple[Any, Any]:
+    """A slice is not plain data, so it is made here."""
+    return both_ways(op, [x], {"key": np.s_[1:, ::2]}, dout)
+
+
+def _wave_op(*inputs: np.ndarray, speed: float = 1.0) -> tuple[np.ndarray, Callable]:
+    """No exercise's answer. Each input has a weight of its own, so that their order matters."""
+    if not all(isinstance(x, np.ndarray) for x in inputs):
+        raise TypeError("an operation takes the tensors' values, which are arrays")
+    weights = speed * np.arange(1, len(inputs) + 1)
+    angle = sum(weight * x for weight, x in zip(weights, inputs, strict=True))
+    return np.sin(angle), lambda dout: tuple(weight * dout * np.cos(angle) for weight in weights)
+
+
+def _total_op(*inputs: np.ndarray) -> tuple[Any, Callable]:
+    return sum(inputs), lambda dout: (dout,) * len(inputs)
+
+
+@contextlib.contextmanager
+def _switch(tensor_class: Any, recording: bool) -> Any:
+    """A failed case must not leave the student's notebook with recording off."""
+    before, tensor_class.recording = tensor_class.recording, recording
+    try:
+        yield
+    finally:
+        tensor_class.recording = before
+
+
+def applied(Tensor: Any, values: Any, roles: list[str], settings: Any, recording: bool) -> dict[str, Any]:
+    """A role is "parameter", "constant" or "plain", for a value that is passed as it is."""
+    inputs = [
+        value if role == "plain" else Tensor(value, role == "parameter")
+        for value, role in zip(values, roles, strict=True)
+    ]
+    with _switch(Tensor, recording):
+        out = Tensor.apply(_wave_op, *inputs, **settings)
+    if not isinstance(out, Tensor) or not all(isinstance(parent, Tensor) for parent in out.parents):
+        raise TypeError("the output and each of its parents should be a Tensor")
+    return {
+        "value": out.value,
+        "requires_grad": bool(out.requires_grad),
+        "the parents' values": [parent.value for parent in out.parents],
+        "the parents' requires_grad": [bool(parent.requires_grad) for parent in out.parents],
+        "each parent is the input itself": [a is b for a, b in zip(out.parents, inputs, strict=False)],
+        "what backward gives": out.backward(out.value) if out.backward else (),
+    }
+
+
+def recording_states(no_grad: Callable, Tensor: Any, nested: bool, raises: bool) -> dict[str, bool]:
+    states = {"the exception reaches the caller": False}
+    with _switch(Tensor, True):
+        with no_grad() if nested else contextlib.nullcontext():
+            try:
+                with no_grad():
+                    states["recording inside the block"] = bool(Tensor.recording)
+                    if raises:
+                        raise ZeroDivisionError
+            except ZeroDivisionError:
+                states["the exception reaches the caller"] = True
+            states["recording after the block"] = bool(Tensor.recording)
+        return states | {"recording at the end": bool(Tensor.recording)}
+
+
+class Node:
+    """Has a tensor's attributes, and counts the calls of its backward function."""
+
+    def __init__(self, value: Any, requires_grad: bool, parents: Any = (), backward: Any = None) -> None:
+        self.value, self.requires_grad, self.parents = value, requires_grad, tuple(parents)
+        self.calls = 0
+
+        def counted(dout: np.ndarray) -> Any:
+            self.calls += 1
+            return backward(dout)
+
+        self.backward = counted if backward else None
+
+
+def _numbered(order: Any, nodes: list[Node]) -> list[int]:
+    number = {id(node): index for index, node in enumerate(nodes)}
+    if not all(id(node) in number for node in order):
+        raise TypeError("the result should hold the graph's own tensors")
+    return [number[id(node)] for node in order]
+
+
+def order_of(topological_order: Callable, parents: list[list[int]]) -> list[int]:
+    """Tensor i is made from those in `parents[i]`. The last is the output."""
+    nodes: list[Node] = []
+    for numbers in parents:
+        nodes.append(Node(np.zeros(()), True, [nodes[number] for number in numbers]))
+    return _numbered(list(topological_order(nodes[-1])), nodes)
+
+
+def order_of_chain(topological_order: Callable, length: int) -> bool:
+    return order_of(topological_order, [[], *([i] for i in range(length - 1))]) == list(range(length))
+
+
+def is_topological(got: list[int], want: list[int], parents: list[list[int]]) -> str | None:
+    if len(set(got)) < len(got):
+        return "a tensor is listed more than once"
+    if set(got) != set(want):
+        return "the list should hold the output and everything that it was made from"
+    if got[-1] != len(parents) - 1:
+        return "the output should come last"
+    place = {number: index for index, number in enumerate(got)}
+    if any(place[parent] > place[number] for number in got for parent in parents[number]):
+        return "a tensor comes before one of its parents"
+    return None
+
+
+def gradients_of(backpropagate: Callable, leaves: Any, steps: Any, dout: np.ndarray) -> tuple[Any, int]:
+    """A leaf is `(value, requires_grad)`, and a step is `("wave" or "total", its parents' numbers)`."""
+    nodes = [Node(*leaf) for leaf in leaves]
+    for name, numbers in steps:
+        parents = [nodes[number] for number in numbers]
+        value, backward = {"wave": _wave_op, "total": _total_op}[name](*(each.value for each in parents))
+        nodes.append(Node(value, True, parents, backward))
+    grads = backpropagate(list(nodes), dout)
+    if not isinstance(grads, dict):
+        raise TypeError("the result should be a dictionary from tensors to their gradients")
+    by_number = dict(sorted(zip(_numbered(grads, nodes), grads.values(), strict=True)))
+    return {f"tensor {number}": each for number, each in by_number.items()}, max(n.calls for n in nodes)
+
+
+FULL = np.zeros((2, 3, 4))  # every value of a program broadcasts to this shape
+
+
+def _squashed(a: Any) -> Any:
+    return a / (1 + a**2) ** 0.5
+
+
+STEPS: dict[str, Callable[[Any, Any], Any]] = {
+    "add": lambda a, b: 0.7 * a + b,
+    "subtract": lambda a, b: 1 - a - 0.6 * b,
+    "multiply": lambda a, b: _squashed(a * b),
+    "divide": lambda a, b: a / (b**2 + 1),
+    "exp and log": lambda a, b: (a.exp() + (-b).exp()).log(),
+    "maximum": lambda a, b: a.maximum(0.9 * b + 0.1),
+    "matmul": lambda a, b: _squashed((a + FULL) @ (b + FULL).transpose((0, 2, 1))) @ (b + FULL) / 3,
+    "sum": lambda a, b: (a + FULL).sum(axis=-1, keepdims=True) / 4 + (b + FULL).sum(axis=(0, 1)) / 6,
+    "shuffle": lambda a, b: (a + FULL).transpose((1, 2, 0)).reshape((2, 3, 4)) - b,
+    "index": lambda a, b: (a + FULL)[:, [2, 0, 2]] * _squashed(b),
+}
+
+
+def program(tensors: dict[str, Any], steps: Any) -> Any:
+    """A step is `(name, i, j)`: it combines two of the values so far, of which the parameters come first."""
+    values = [tensors[name] for name in sorted(tensors)]
+    for name, i, j in steps:
+        values.append(STEPS[name](values[i], values[j]))
+    return (_squashed(values[-1]) + values[-2]).sum()
+
+
+def on_program(value_and_grad: Callable, params: Any, steps: Any) -> Any:
+    return value_and_grad(program, params, steps)
+
+
+def with_gradient(cross_entropy: Callable, value_and_grad: Callable, scores: Any, y: Any) -> Any:
+    def loss(tensors: dict[str, Any]) -> Any:
+        out = cross_entropy(tensors["scores"], y)
+        if not hasattr(out, "parents") or out.value.shape:
+            raise TypeError("the loss should be a Tensor of shape ()")
+        return out
+
+    value, grads = value_and_grad(loss, {"scores": scores})
+    return value, grads["scores"]
