@@ -3,7 +3,7 @@
 from autograder.authoring.provided import provided_text
 from autograder.model.course import Course
 from autograder.model.suite import Suite
-from autograder.term.deadlines.due import can_earn_points
+from autograder.term.deadlines.lateness import can_earn_points
 
 
 def still_open(course: Course, suite: Suite) -> set[tuple[str, str]]:

@@ -24,6 +24,10 @@ class WrittenPages:
         for student in sorted(self.people.keys() - set(self.students)):
             if self.people[student].holds:
                 lines.append(f"No page for {student}: a change waits for `chainrule grade --accept`.")
+            elif self.people[student].status is Status.UNPLACED:
+                lines.append(
+                    f"No page for {student}: work that may be theirs is not placed. Run `chainrule collect`."
+                )
             else:
                 cause = "the latest submission is not graded by chainrule"
                 lines.append(f"No page for {student}: {cause}. Run `chainrule grade`.")
@@ -48,7 +52,7 @@ def _write_pages(shared: tuple[str, int], item: tuple[Standing, Path, Path]) -> 
         page = render(assignment, name, source, person.results[name], person.marks)
         files.write(target / f"{name}.html", page.encode(), mode)
     for name in (TIMESTAMP, SECRET):
-        if (source / name).is_file():
+        if (source / name).is_file() and not person.is_partner:
             files.write(target / name, (source / name).read_bytes(), mode)
     return person.student
 
@@ -61,14 +65,15 @@ def write_feedback(
         people = {
             student: person
             for student, person in standings(course, assignment).items()
-            if person.status is not Status.NOT_SUBMITTED and (wanted is None or student in wanted)
+            if person.status is not Status.NOT_SUBMITTED
+            and (wanted is None or wanted & {student, person.submitter})
         }
-        if not people.keys() & course.students("autograded", assignment):
+        if not {each.submitter for each in people.values()} & set(course.students("autograded", assignment)):
             raise Refusal(f"Nobody's {assignment} is graded yet. Run `chainrule grade {assignment}`.")
         items = [
             (
                 person,
-                course.path("autograded", assignment, student),
+                course.path("autograded", assignment, person.submitter),
                 course.path("feedback", assignment, student),
             )
             for student, person in people.items()

@@ -15,9 +15,14 @@ class Receipt:
     time: datetime | None = None  # of handing in
     late: bool | None = None  # the LMS's own verdict
     attachment: int = 0  # Canvas numbers its files in the order of their upload
-    digests: list[str] = field(default_factory=list)  # of each submission so far; the current one is last
+    digests: list[str] = field(
+        default_factory=list
+    )  # of each submission so far; the current one is last. A partner has none
     collected: datetime = field(default_factory=now)
     uploads: dict[str, str] = field(default_factory=dict)  # on Canvas, each file has a prefix of its own
+    uploader: str = ""  # of the current files, who may be a partner
+    secret: str = ""  # by which the exchange gives a page to this student
+    repeated: bool = False  # the same files were uploaded again, and `time` is of the first upload
 
 
 def read_receipts(book: Book) -> dict[str, Receipt]:

@@ -76,3 +76,29 @@ RELEASE = log(
     Column("work", String(32)),
     Column("notebooks", JSON),
 )
+SECTION = Table(
+    "chainrule_section",
+    OURS,
+    Column("student", String(128), primary_key=True),
+    Column("section", String(255), primary_key=True),
+)
+# Every date but the class's due date, which is nbgrader's.
+DATES = Table(
+    "chainrule_dates",
+    OURS,
+    Column("assignment", String(128), primary_key=True),
+    Column("scope", String(32), primary_key=True),
+    Column("name", String(255), primary_key=True),
+    Column("due", DateTime),
+    Column("closes", DateTime),
+    Column("from_canvas", Boolean),
+)
+GROUP = per_student("group", Column("name", Text), Column("submitter", String(128)))
+# `student` is empty where the owner is unknown.
+UNPLACED = per_student(
+    "unplaced",
+    Column("key", String(32), primary_key=True),
+    Column("source", String(32)),
+    Column("ignored", Boolean),
+)
+SENT = per_student("sent", Column("route", String(32), primary_key=True), Column("what", JSON))

@@ -9,7 +9,7 @@ from typing import Self
 
 from filelock import FileLock, Timeout
 from nbgrader.coursedir import CourseDirectory
-from traitlets import Bool, Float, Integer, List, Unicode
+from traitlets import Bool, Dict, Float, Integer, List, Unicode
 from traitlets.config import Config, Configurable
 
 from autograder.model import files
@@ -36,6 +36,10 @@ class Chainrule(Configurable):
     timezone = Unicode("", help="Of dates that name none, such as Europe/Paris.").tag(config=True)
     late_percent_per_day = Float(0, min=0, max=100, help="Of the score, per day begun.").tag(config=True)
     late_grace_minutes = Float(0, min=0, help="Before the first late day begins.").tag(config=True)
+    slip_days = Integer(0, min=0, help="Late days that cost nothing, for the term.").tag(config=True)
+    slip_days_per_assignment = Integer(None, min=0, allow_none=True, help="At most.").tag(config=True)
+    canvas_course = Unicode("", help="The address of the course's home page in Canvas.").tag(config=True)
+    canvas_assignments = Dict(help="Canvas's id or title, where it differs from ours.").tag(config=True)
 
 
 class Course:

@@ -24,9 +24,14 @@ class Lateness:
     percent: float = 0.0  # of the score, by the percentage-a-day policy
     doubt: str = ""  # why `seconds` is unknown
     undecided: bool = False  # and the score depends on it
+    closed: bool = False  # handed in after the closing time
+    slip_days: int = 0  # that it uses
+    slip_days_left: dict[str, int] = field(default_factory=dict)  # after it, for each member of the group
 
     def __str__(self) -> str:
-        return self.doubt or (f"{show_span(self.seconds)} late" if self.seconds else "")
+        if self.doubt or not self.seconds:
+            return self.doubt
+        return f"{show_span(self.seconds)} late{', after the closing time' if self.closed else ''}"
 
 
 @dataclass

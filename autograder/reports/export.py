@@ -10,6 +10,7 @@ from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.result import ResultStatus
+from autograder.term.deadlines.lateness import read_slip_days
 from autograder.term.standing import Standing, Status, exercises, standings
 
 
@@ -52,6 +53,11 @@ def _cells(standing: Standing | None, cells: list[tuple[str, str]]) -> list[str]
     return row
 
 
+def _slip_days_used(standing: Standing | None) -> str:
+    marks = standing and standing.marks
+    return str(marks.lateness.slip_days) if marks and not marks.lateness.doubt else ""
+
+
 def export(course: Course, assignment: str = "", output: Path | None = None) -> list[str]:
     classes = handed_in(course, assignment)
     cells = {name: list(exercises(course, name)) for name in classes}
@@ -59,6 +65,10 @@ def export(course: Course, assignment: str = "", output: Path | None = None) -> 
     for name in classes:
         header += [name, f"{name} status", f"{name} lateness", f"{name} penalty"]
         header += [f"{name}/{notebook}/{cell.removeprefix('test_')}" for notebook, cell in cells[name]]
+    budget = course.settings.slip_days
+    if budget:
+        header += [*(f"{name} slip days" for name in classes), "slip days left"]
+        slip_days = read_slip_days(course)
     with open_gradebook(course) as gradebook:
         details = {s.id: (s.last_name, s.first_name, s.email) for s in read_students(gradebook)}
     students = sorted({student for people in classes.values() for student in people})
@@ -68,6 +78,9 @@ def export(course: Course, assignment: str = "", output: Path | None = None) -> 
         row = [as_text(each) for each in (student, *details.get(student, ("", "", "")))]
         for name, people in classes.items():
             row += _cells(people.get(student), cells[name])
+        if budget:
+            row += [_slip_days_used(people.get(student)) for people in classes.values()]
+            row.append("" if student in slip_days.unknown else str(budget - slip_days.spent[student]))
         writer.writerow(row)
     output = output or course.root / "reports" / "grades.csv"
     # Excel needs the byte-order mark to see that this is UTF-8.

@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from autograder.gradebook.receipts import read_receipts
-from autograder.gradebook.releases import Channel, record_release
+from autograder.gradebook.releases import Channel
 from autograder.gradebook.store import Book, open_book, open_gradebook, read_assignment_names
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.model.marks import StudentMarks
 from autograder.reports.export import as_text, handed_in, number
 from autograder.term.lms.roster import CANVAS, MOODLE, Person, Roster
 from autograder.term.lms.sheet import Row, Sheet, plain
 from autograder.term.lms.students import match
-from autograder.term.standing import Standing, by_status, exercises
+from autograder.term.lms.titles import scale_factor, titled
+from autograder.term.standing import Standing, by_status, exercises, mark_released
 
 POINTS = re.compile(r"\d+([.,](\d\d?|\d{4,}))?")  # 1,000 could be one or a thousand
 # In the order that Canvas's import needs.
@@ -26,16 +26,9 @@ IDENTITY += ("Integration ID", "Root Account", "Section")
 DECIMAL = re.compile(r"-?\d+([.,])\d\d?")
 
 
-def _title(heading: str) -> str:
-    """Canvas adds (id) to a title. Moodle's gradebook writes Assignment: title (Real)."""
-    title = re.sub(r"(?i)^\s*assignment:|\((\d+|real)\)\s*$", "", heading)
-    return re.sub(r"^assignment(?=\d)", "a", plain(title))
-
-
 def _column(roster: Roster, title: str) -> int | None:
     sheet = roster.sheet
-    exact = [at for at, heading in enumerate(sheet.headings) if heading == plain(title)]
-    found = exact or [at for at, cell in enumerate(sheet.header.cells) if _title(cell) == _title(title)]
+    found = titled(title, sheet.header.cells)
     if len(found) > 1:
         titles = " and ".join(repr(sheet.header[at]) for at in found)
         raise Refusal(
@@ -96,8 +89,8 @@ def _fill(
     column: int,
     scale: bool | None,
     maximum: float | None,
-) -> tuple[dict[Person, str], list[StudentMarks], list[str]]:
-    """Return each score that was filled in, the marks behind them, and what to tell staff."""
+) -> tuple[dict[Person, str], dict[Person, Standing], list[str]]:
+    """Return each score that was filled in, the standing behind it, and what to tell staff."""
     sheet, title = roster.sheet, roster.sheet.header[column]
     points, mark = sum(exercises(course, assignment).values()), _decimal_mark(sheet)
     possible, changeable = _points_possible(sheet), sheet.column("Grade can be changed")
@@ -115,13 +108,8 @@ def _fill(
             )
         if maximum and out_of not in (None, maximum):
             raise Refusal(f"In {sheet.path}, {title!r} is out of {out_of:g}. Leave out --out-of.")
-        out_of = maximum or out_of
-        if out_of is not None and abs(out_of - points) > 0.005 and scale is None:
-            raise Refusal(
-                f"In {sheet.path}, {title!r} is out of {out_of:g}, but {assignment} is out of {points:g}. "
-                "Pass --scale to convert the scores, or --no-scale to write them as they are."
-            )
-        text = number(score * out_of / points if scale and points and out_of is not None else score)
+        theirs = f"In {sheet.path}, {title!r}"
+        text = number(score * scale_factor(assignment, points, theirs, maximum or out_of or points, scale))
         for row in person.rows:
             if plain(row[column]) in ("ex", "excused", "na") or plain(row[changeable]) in ("no", "false"):
                 notes.append(f"{student} is left as it was: the file has it as excused, unassigned or locked")
@@ -144,16 +132,15 @@ def _fill(
     notes += [
         f"left as it was, {line}" for line in by_status([people[s] for s in sorted(listed) if s in people])
     ]
-    notes += [f"in the file, but not in the gradebook: {', '.join(strangers)}"] * bool(strangers)
-    notes += [f"graded, but not in the file: {', '.join(absent)}"] * bool(absent)
-    sent = [marks for person in filled if (marks := people[matched[person]].marks)]
+    if strangers:
+        notes.append(f"in the file, but not in the gradebook: {', '.join(strangers)}")
+    if absent:
+        notes.append(f"graded, but not in the file: {', '.join(absent)}")
+    first = f"{assignment}: filled {len(filled)} of {len(roster.people)} in {title!r}."
     return (
         filled,
-        sent,
-        [
-            f"{assignment}: filled {len(filled)} of {len(roster.people)} in {title!r}.",
-            *(f"  {note}." for note in notes),
-        ],
+        {person: people[matched[person]] for person in filled},
+        [first, *(f"  {note}." for note in notes)],
     )
 
 
@@ -232,15 +219,18 @@ def fill(
             continue
         scores[column], sent[name], notes = _fill(course, roster, name, classes[name], column, scale, out_of)
         lines += notes
-        if roster.system == MOODLE and (course.root / "reports" / f"{name}-feedback.zip").exists():
-            lines += _restamp(roster.sheet, list(scores[column]))
+        if roster.system == MOODLE:
+            stamped = [
+                person for person, each in sent[name].items() if each.release and each.release.had_feedback
+            ]
+            lines += _restamp(roster.sheet, stamped)
     output = output or course.root / "reports" / f"{path.stem}-filled.csv"
     written = (
         _canvas_files(roster, scores, output) if roster.system == CANVAS else {output: roster.sheet.content()}
     )
-    for name, marks in sent.items():
+    for name, people in sent.items():
         with open_book(course, name) as book:
-            record_release(book, marks, Channel.EXPORT)
+            mark_released(book, people.values(), Channel.EXPORT)
     for each, content in written.items():
         files.write(each, content)
         lines.append(f"Wrote {each}.")

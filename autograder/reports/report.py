@@ -13,7 +13,7 @@ from autograder.model.errors import Refusal
 from autograder.model.marks import Mark, show_span
 from autograder.model.result import ResultStatus
 from autograder.term.deadlines.dates import show_time
-from autograder.term.deadlines.lateness import LatePolicy
+from autograder.term.deadlines.lateness import read_policy
 from autograder.term.standing import Standing, Status, exercises, standings
 
 BINS = 10
@@ -89,6 +89,10 @@ def _mistakes(people: list[Standing]) -> list[tuple[float, int, str, str]]:
 
 def _needs(person: Standing, remedy: str) -> list[str]:
     """What a human must do beyond marking the written answers."""
+    if person.is_partner:
+        return []
+    if person.status == Status.UNPLACED:
+        return ["Work that may be theirs could not be placed. Run chainrule collect."]
     if person.status == Status.NOT_GRADED:
         return ["The latest submission is not graded yet. Run chainrule grade."]
     needs = [f"A change waits: {hold}." for hold in person.holds if not hold.declined]
@@ -113,7 +117,7 @@ def report(course: Course, assignment: str) -> Path:
     if not any(person.marks for person in people):
         raise Refusal(f"Nobody's {assignment} is graded yet. Run `chainrule grade {assignment}`.")
     with open_book(course, assignment) as book:
-        policy, zone = LatePolicy(course, book), course.settings.timezone
+        policy, zone = read_policy(course, book), course.settings.timezone
     deadline, mistakes = policy.deadline, _mistakes(people)
     page = TEMPLATES.get_template("report.html").render(
         assignment=assignment,
@@ -125,7 +129,7 @@ def report(course: Course, assignment: str) -> Path:
         mistakes=mistakes[:MISTAKES_SHOWN],
         rarer=mistakes[MISTAKES_SHOWN:],
         needs=[(person, needs) for person in people if (needs := _needs(person, policy.remedy))],
-        unmarked=[person for person in people if person.status == Status.AWAITING],
+        unmarked=[person for person in people if person.status == Status.AWAITING and not person.is_partner],
         missing=[person for person in people if person.status == Status.NOT_SUBMITTED],
         late=[person for person in people if person.marks and str(person.marks.lateness)],
         extensions={student: show_span(by.total_seconds()) for student, by in deadline.extensions.items()},

@@ -10,7 +10,7 @@ from autograder.gradebook.releases import read_releases
 from autograder.gradebook.store import Book, open_book
 from autograder.model.course import Course
 from autograder.model.marks import TINY, StudentMarks
-from autograder.term.deadlines.lateness import LatePolicy
+from autograder.term.deadlines.lateness import read_policy
 
 WHY = "the late policy, a due date or the time of handing in changed"
 
@@ -19,7 +19,7 @@ class Penalties:
     def __init__(self, course: Course, book: Book, accepted: Collection[str] = ()) -> None:
         """`accepted` names the students whose released score may fall."""
         self.book, self.accepted = book, accepted
-        self.policy = LatePolicy(course, book)
+        self.policy = read_policy(course, book)
         self.releases, self.bases = read_releases(book), read_bases(book)
         self._spared: dict[str, float] = {}  # by student, the points that wait to be taken off
 

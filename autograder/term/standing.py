@@ -1,12 +1,14 @@
 """Is this score final, and if not, why? Marking, feedback, export and the report all ask here."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from autograder.gradebook.holds import Basis, Hold, HoldKind, read_bases, read_holds
-from autograder.gradebook.releases import Release
+from autograder.gradebook.releases import Channel, Release, record_release
 from autograder.gradebook.store import Book, open_book
 from autograder.gradebook.students import read_students
+from autograder.gradebook.unplaced import read_unplaced
 from autograder.model import result as stored
 from autograder.model.cells import read_notebook
 from autograder.model.course import Course
@@ -24,6 +26,7 @@ class Status(StrEnum):
     AWAITING = "awaiting a TA"
     FLAGGED = "flagged by a TA"
     UNDECIDED = "lateness unknown"
+    UNPLACED = "work not placed"
 
 
 @dataclass
@@ -35,6 +38,11 @@ class Standing:
     results: dict[str, Result] = field(default_factory=dict)
     holds: list[Hold] = field(default_factory=list)  # changes that wait for `grade --accept`
     release: Release | None = None
+    submitter: str = ""  # whose folders and marks these are: the student's own, or a partner's
+
+    @property
+    def is_partner(self) -> bool:
+        return self.submitter not in ("", self.student)
 
     @property
     def score(self) -> float | None:
@@ -98,15 +106,33 @@ def _standings(
 ) -> dict[str, Standing]:
     names = {student.id: student.name for student in read_students(book.gradebook)}
     holds, bases = read_holds(book), read_bases(book)
-    everyone = {*names, *course.students("submitted", book.name)}
+    groups = penalties.policy.deadline.groups
+    everyone = {*names, *groups, *course.students("submitted", book.name)}
     people = {}
-    for student in sorted(everyone - set(course.directory.student_id_exclude.split(","))):
+    for student in sorted(everyone):
         person = Standing(student, names.get(student, ""), Status.NOT_SUBMITTED, marks.get(student))
+        person.submitter = student
         person.release = penalties.releases.get(student)
         person.holds = penalties.holds_of(person.marks, holds.get(student, {}))
         _place(course, book.name, person, bases.get(student))
         people[student] = person
-    return people
+    unplaced = {each.student for each in read_unplaced(book) if not each.ignored}
+    for student, person in people.items():
+        if student in unplaced or ("" in unplaced and person.status is Status.NOT_SUBMITTED):
+            person.status = Status.UNPLACED
+    for student, group in groups.items():
+        shared = people[group.submitter]
+        if student != group.submitter:
+            people[student] = replace(shared, student=student, name=people[student].name)
+        elif shared.marks:
+            shared.marks.name = " and ".join(names.get(each) or each for each in group.members)
+    excluded = course.directory.student_id_exclude.split(",")
+    return {student: person for student, person in people.items() if student not in excluded}
+
+
+def mark_released(book: Book, people: Iterable[Standing], channel: Channel) -> None:
+    """Call it before their scores go out. A group's is recorded once."""
+    record_release(book, {each.submitter: each.marks for each in people if each.marks}.values(), channel)
 
 
 def read_standings(course: Course, assignment: str) -> dict[str, Standing]:

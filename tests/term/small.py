@@ -76,10 +76,11 @@ class Term:
         files.write_tree(folder, work | extra)
         return folder
 
-    def collect(self, entries=None, roster=None, **options):
+    def collect(self, entries=None, roster=None, groups=None, assignment="ps1", **options):
         download = entries and write(self.root.parent / "download.zip", zipped(entries))
         roster = roster and write(self.root.parent / "roster.csv", roster)
-        return "\n".join(collect(self.course, "ps1", download, roster, **options).lines())
+        groups = groups and write(self.root.parent / "groups.csv", groups)
+        return "\n".join(collect(self.course, assignment, download, roster, groups=groups, **options).lines())
 
     def submitted(self, student):
         return files.read_tree(self.root / "submitted" / student / "ps1")

@@ -7,7 +7,7 @@ from autograder.gradebook.store import open_book
 from autograder.model.errors import Refusal
 from autograder.term.deadlines.commands import due, extension
 from autograder.term.deadlines.dates import read_time
-from autograder.term.deadlines.due import read_deadline
+from autograder.term.deadlines.due import Deadline
 from tests.support import gradebook, page
 from tests.term.small import CANVAS
 
@@ -113,7 +113,7 @@ def test_each_day_begun_after_the_grace_costs_its_share_of_marks_by_hand_too(ter
 
 def last_due(term):
     with open_book(term.course, "ps1") as book:
-        deadline = read_deadline(book)
+        deadline = Deadline(book)
     return max(map(deadline.of, deadline.extensions), default=deadline.due)
 
 

@@ -4,36 +4,40 @@ import contextlib
 import dataclasses
 import re
 from collections import defaultdict
-from collections.abc import Collection
-from datetime import datetime
 from pathlib import Path
 
-from autograder.engine import pool
+from autograder.gradebook.extensions import read_due
 from autograder.gradebook.receipts import Receipt
+from autograder.model import files
 from autograder.model.archives import Entry
 from autograder.model.errors import Refusal
-from autograder.model.submission import SECRET
-from autograder.term.collect.archive import open_download, unpack_zips
-from autograder.term.collect.place import Placing, Summary
-from autograder.term.deadlines.due import read_deadline
-from autograder.term.lms.file_names import Named, read_canvas, read_moodle
+from autograder.term.collect.archive import open_download, too_large
+from autograder.term.collect.partners import set_groups
+from autograder.term.collect.place import Collector, Handin
+from autograder.term.lms.file_names import Upload, moodle_prefix, read_canvas, read_moodle
+from autograder.term.lms.group_file import GroupFile
 from autograder.term.lms.roster import CANVAS, MOODLE, Person, Roster, is_test_student
-from autograder.term.lms.students import enrol, same_name
+from autograder.term.lms.students import Directory, enrol, same_name
 
-Handed = list[tuple[Named, Entry]]
+Uploads = list[tuple[Upload, Entry]]  # one student's
 WORK = re.compile(r"(?i)\.(ipynb|py|pdf|html?|docx?|zip|tar|t?gz|rar|7z)\b")
+PARTNERS = "the work of partners"
 
 
-def _by_key(path: Path, entries: list[Entry], summary: Summary) -> dict[str, Handed]:
+def _not_placed(collector: Collector, entry: Entry, why: str) -> None:
+    collector.unplaced.add(entry.name, why, content=None if too_large([entry], {}) else entry.read())
+
+
+def _by_key(collector: Collector, path: Path, entries: list[Entry]) -> dict[str, Uploads]:
     read = read_moodle if any(read_moodle(entry.name) for entry in entries) else read_canvas
-    handed: dict[str, Handed] = defaultdict(list)
+    handed: dict[str, Uploads] = defaultdict(list)
     for entry in entries:
-        if named := read(entry.name):
-            handed[named.key].append((named, entry))
+        if upload := read(entry.name):
+            handed[upload.key].append((upload, entry))
         elif WORK.search(entry.name):
-            summary.unplaced.append(f"{entry.name}: its name does not say whose it is")
+            _not_placed(collector, entry, "its name does not say whose it is")
         else:
-            summary.notes.append(f"Not placed: {entry.name}, which is nobody's work.")
+            collector.summary.notes.append(f"Not placed: {entry.name}, which is nobody's work.")
     if not handed:
         example = f", such as {entries[0].name!r}," if entries else ""
         raise Refusal(
@@ -50,84 +54,124 @@ def _could_be(person: Person, name: str) -> bool:
     return name == "Participant" or bool(re.search(pattern, same_name(name)))
 
 
-def _people(path: Path, handed: dict[str, Handed], roster: Roster | None, placing: Placing) -> list[Person]:
-    """The roster, and whoever else handed in. Files that contradict the roster are taken out of `handed`."""
-    system = next(iter(handed.values()))[0][0].system
+def _people(collector: Collector, handed: dict[str, Uploads], roster: Roster | None) -> list[Person]:
+    """The roster, and whoever else handed in. Files that are not theirs are taken out of `handed`."""
     people = list(roster.people) if roster else []
-    listed = {person.key: person for person in people}
-    for key in list(handed) if system == CANVAS else ():
-        if key not in listed and (
-            is_test_student(handed[key][0][0].name) or (roster and key in roster.test_students)
+    listed, notes = {person.key: person for person in people}, collector.summary.notes
+    for key, uploads in list(handed.items()):
+        system, name, person = uploads[0][0].system, uploads[0][0].name, listed.get(key)
+        first, _, last = name.rpartition(" ")
+        if (
+            not person
+            and system == CANVAS
+            and (is_test_student(name) or (roster and key in roster.test_students))
         ):
             del handed[key]
-            placing.summary.notes.append("Canvas's Test Student is left out.")
-    if roster and (roster.system != system or (handed and not listed.keys() & handed.keys())):
-        wanted = "the course's gradebook" if system == CANVAS else "this assignment's grading worksheet"
-        raise Refusal(f"{roster.sheet.path} lists nobody in {path}. Give {wanted} from {system}.")
-    for key, each in list(handed.items()):
-        named, person = each[0][0], listed.get(key)
-        if not person:
-            first, _, last = named.name.rpartition(" ")
+            notes.append("Canvas's Test Student is left out.")
+        elif (
+            system == MOODLE
+            and roster
+            and not (person and _could_be(person, name))
+            and (person or roster.has_group(name))
+        ):
+            cause = f"the roster's participant {key} is {person.name}" if person else f"{name} is no student"
+            for _, entry in handed.pop(key):
+                _not_placed(collector, entry, f"{cause}. If it is a group's, add --groups")
+        elif not person:
             people.append(Person(system, key, first=first, last=last))
-            placing.summary.notes += [f"{named.name} ({key}) is not in the roster."] * bool(roster)
-        elif system == MOODLE and not _could_be(person, named.name):
-            cause = f"the roster's participant {key} is {person.name}"
-            placing.summary.unplaced += [f"{entry.name}: {cause}" for _, entry in handed.pop(key)]
-        elif system == MOODLE and "?" in person.name and named.name != "Participant":
-            person.first, _, person.last = named.name.rpartition(" ")
+            if roster:
+                notes.append(f"{name} ({key}) is not in the roster.")
+        elif system == MOODLE and "?" in person.name and name != "Participant":
+            person.first, person.last = first, last
     return people
 
 
-def _renamed(handed: Handed, notebooks: Collection[str]) -> dict[str, tuple[Named, Entry]]:
+def _named_for_groups(people: list[Person], handed: dict[str, Uploads]) -> bool:
+    """Canvas gives a group's files the group's name, and one member's id."""
+    others = 0
+    for person in (each for each in people if each.system == CANVAS and each.key in handed):
+        name, words = same_name(handed[person.key][0][0].name), [*map(same_name, person.name.split())]
+        others += bool(words) and "?" not in person.name and not any(w in name or name in w for w in words)
+    return others > len(handed) / 2 and len(people) > len(handed)
+
+
+def as_handin(collector: Collector, student: str, uploads: Uploads) -> Handin:
     """The latest upload of a file gets its name. The grader weighs any other, and asks a TA if it differs."""
-    entries: dict[str, tuple[Named, Entry]] = {}
-    for named, entry in sorted(handed, key=lambda each: -each[0].attachment):
-        name = named.file
+    notebooks = {f"{plan.name}.ipynb" for plan in collector.plans}
+    uploads = sorted(uploads, key=lambda each: -each[0].attachment)
+    newest, entries = uploads[0][0], dict[str, Entry]()
+    receipt = Receipt(newest.system, newest.key, newest.prefix, None, newest.late, newest.attachment)
+    for upload, entry in uploads:
+        name = upload.file
         # Canvas calls a second knn.ipynb knn-1.ipynb.
         original = re.sub(r"-\d+(?=\.ipynb$)", "", name)
-        if named.system == CANVAS and name not in notebooks and original in notebooks:
+        if upload.system == CANVAS and name not in notebooks and original in notebooks:
             name = original
         if name in entries:
-            name = f"earlier-{len(entries)}/{named.file}"
-        entries[name] = named, dataclasses.replace(entry, name=name)
-    return entries
+            name = f"earlier-{len(entries)}/{upload.file}"
+        entries[name] = dataclasses.replace(entry, name=name)
+        if upload.attachment:
+            receipt.uploads[name] = upload.prefix
+    return Handin(student, receipt, list(entries.values()))
 
 
-def _receipt(
-    handed: Handed, person: Person, roster: Roster | None, zone: str, due: datetime | None
-) -> Receipt:
-    named = max((each for each, _ in handed), key=lambda each: each.attachment)
-    receipt = Receipt(named.system, named.key, named.prefix, None, named.late, named.attachment)
-    if roster and person.rows:
-        receipt.time = roster.time(person, zone, due)
-        receipt.late = bool(re.search(r"\blate\b", roster.status(person))) or receipt.late
-    return receipt
+def _group_folders(handed: dict[str, Uploads], names: set[str]) -> dict[str, Uploads]:
+    """Take out of `handed` the folders that Moodle named for a group, and return them by its name."""
+    groups = {same_name(name): name for name in names}
+    return {
+        groups[same_name(uploads[0][0].name)]: handed.pop(key)
+        for key, uploads in list(handed.items())
+        if uploads[0][0].system == MOODLE and same_name(uploads[0][0].name) in groups
+    }
 
 
-def collect_download(placing: Placing, path: Path, roster: Roster | None) -> None:
-    course, assignment = placing.course, placing.assignment
-    notebooks = {each.name for each in course.notebooks(assignment)}
-    due = read_deadline(placing.book).due
+def collect_download(
+    collector: Collector, path: Path, roster: Roster | None, group_file: GroupFile | None
+) -> None:
+    course, assignment = collector.course, collector.assignment
+    collector.unplaced.begin("download", sees_all=False)
     with contextlib.ExitStack() as stack:
         entries = open_download(path, stack, lambda name: read_moodle(name) or read_canvas(name))
-        handed = _by_key(path, entries, placing.summary)
-        people = _people(path, handed, roster, placing)
+        handed = _by_key(collector, path, entries)
+        first = next(iter(handed.values()))[0][0]
+        by_group = _group_folders(
+            handed, group_file.names if group_file else {g.name for g in collector.groups.values()}
+        )
+        if roster and not (by_group and roster.system == MOODLE):
+            roster.check_covers(path, first.system, {key: each[0][0].name for key, each in handed.items()})
+        people = _people(collector, handed, roster)
         # Every date is read first, so that a bad one stops the run before it changes anything.
-        arrivals = {
-            person: _receipt(handed[person.key], person, roster, course.settings.timezone, due)
-            for person in people
-            if person.key in handed
-        }
+        zone, due = course.settings.timezone, read_due(collector.book)
+        times = {person: roster.time(person, zone, due) for person in people if roster and person.rows}
         students = enrol(course, assignment, people)
-        for person, receipt in pool.progress(arrivals.items(), len(arrivals), "Collecting"):
-            student = students[person]
-            uploads = _renamed(handed[person.key], notebooks)
-            if receipt.system == CANVAS:
-                receipt.uploads = {name: named.prefix for name, (named, _) in uploads.items()}
-            work = placing.read(student, [entry for _, entry in uploads.values()])
-            for problem in unpack_zips(work):
-                placing.note(student, problem)
-            work.pop(SECRET, None)  # with it, a page would go to whoever in the exchange has that secret
-            if roster and person.rows and roster.status(person).startswith("draft"):
-                placing.note(student, "Moodle calls this a draft. It is collected all the same.")
-            placing.place(student, work, receipt)
+        uploads = {students[person]: handed[person.key] for person in people if person.key in handed}
+        if group_file:
+            set_groups(collector, group_file.groups(Directory(course, assignment)), uploads)
+        if collector.groups:
+            collector.unplaced.forget(files.digest(PARTNERS))
+        elif _named_for_groups(people, handed):
+            collector.unplaced.add(
+                PARTNERS, "the files are named for groups. Say who is in them, with --groups"
+            )
+
+        person_of = {student: person for person, student in students.items()}
+        for student, person in person_of.items():
+            prefix = moodle_prefix(person.name, person.key) if person.system == MOODLE else ""
+            collector.addresses[student] = Receipt(person.system, person.key, prefix)
+        for student, group in collector.groups.items():
+            if theirs := by_group.get(group.name):  # Moodle gives a file in that folder to every member
+                key = person_of[student].key if student in person_of else ""
+                collector.addresses[student] = Receipt(MOODLE, key, theirs[0][0].prefix)
+                if student == group.submitter:
+                    uploads[student] = [(dataclasses.replace(each, key=key), entry) for each, entry in theirs]
+        handins = [as_handin(collector, student, each) for student, each in uploads.items()]
+        for handin in handins:
+            if roster and (listed := person_of.get(handin.student)) and listed.rows:
+                status, receipt = roster.status(listed), handin.receipt
+                receipt.time, receipt.late = (
+                    times[listed],
+                    bool(re.search(r"\blate\b", status)) or receipt.late,
+                )
+                if status.startswith("draft"):
+                    collector.note(handin.student, "Moodle calls this a draft. It is collected all the same.")
+        collector.place_all(handins)

@@ -8,14 +8,14 @@ from pathlib import Path
 
 from nbgrader.exchange import ExchangeFactory, default
 
-from autograder.engine import pool
 from autograder.gradebook.receipts import Receipt
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
+from autograder.model.submission import SECRET
 from autograder.term.collect.archive import folder_entries
-from autograder.term.collect.place import Placing
+from autograder.term.collect.place import EXCHANGE, Collector, Handin
 from autograder.term.deadlines.dates import read_time
-from autograder.term.deadlines.due import read_deadline
+from autograder.term.deadlines.due import Deadline
 
 # The last part is random, where it is there. A zone such as +04 has a plus too.
 ATTEMPT = re.compile(
@@ -35,8 +35,8 @@ def _owner(path: Path) -> str:
         return "an unknown user"
 
 
-def collect_exchange(placing: Placing) -> None:
-    course, assignment = placing.course, placing.assignment
+def read_exchange(collector: Collector) -> list[Handin]:
+    course, assignment = collector.course, collector.assignment
     if not issubclass(ExchangeFactory(config=course.config).collect, default.ExchangeCollect):
         raise Refusal(
             f"This course has its own kind of exchange. Run `nbgrader collect --update {assignment}`."
@@ -47,10 +47,11 @@ def collect_exchange(placing: Placing) -> None:
             "or set c.Exchange.root in nbgrader_config.py."
         )
     settings = default.ExchangeCollect(config=course.config)
+    collector.unplaced.begin(EXCHANGE, sees_all=True)
     handed: dict[str, list[tuple[datetime, Path]]] = defaultdict(list)
     for name in sorted(os.listdir(folder)):
         found = ATTEMPT.fullmatch(name)
-        if found and found["assignment"] != assignment:
+        if name.startswith(".") or (found and found["assignment"] != assignment):
             continue
         try:
             if not found or (folder / name).is_symlink():
@@ -58,17 +59,22 @@ def collect_exchange(placing: Placing) -> None:
             time = read_time(found["time"], settings.timezone)
             handed[found["student"]].append((time, folder / name))
         except Refusal as refusal:
-            placing.summary.unplaced.append(f"{folder / name}: {str(refusal).partition('. ')[0]}")
-    deadline = read_deadline(placing.book)
-    for student, attempts in pool.progress(handed.items(), len(handed), "Collecting"):
+            owner = found["student"] if found else ""
+            collector.unplaced.add(str(folder / name), str(refusal).partition(". ")[0], owner)
+    deadline, handins = Deadline(collector.book), []
+    for student, attempts in handed.items():
         due = deadline.of(student) if settings.before_duedate else None
         time, path = max([each for each in attempts if due and each[0] <= due] or attempts)
         if settings.check_owner and (owner := _owner(path)) != student:
-            placing.note(student, f"{path.name} belongs to {owner}. Check who handed it in.")
+            collector.note(student, f"{path.name} belongs to {owner}. Check who handed it in.")
         try:
             os.listdir(path)  # a folder that cannot be read must not pass for an empty one
-            work = placing.read(student, folder_entries(path, course.directory.ignore))
+            entries = folder_entries(path, course.directory.ignore)
+            secret = next((each.read() for each in entries if each.name == SECRET and each.size < 1000), b"")
         except (OSError, Refusal) as error:
-            placing.summary.unplaced.append(f"{path}: {error}")
+            collector.unplaced.add(str(path), str(error), student)
             continue
-        placing.place(student, work, Receipt("exchange", time=time))
+        handins.append(
+            Handin(student, Receipt(EXCHANGE, time=time, secret=secret.decode(errors="replace")), entries)
+        )
+    return handins

@@ -1,26 +1,35 @@
-"""Put one submission into submitted/, without losing the one that it replaces."""
+"""Put each student's or group's latest work into submitted/, without losing what it replaces."""
 
 import dataclasses
 import itertools
 import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
+from autograder.engine import pool
 from autograder.engine.repair.find_work import find
+from autograder.gradebook.groups import read_groups
 from autograder.gradebook.receipts import Receipt, read_receipts, save_receipt
 from autograder.gradebook.store import Book
 from autograder.model import files
 from autograder.model.archives import Entry
 from autograder.model.cells import read_notebook
 from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from autograder.model.files import Files
 from autograder.model.plan import NotebookPlan
 from autograder.model.policy import Policy
 from autograder.model.result import ResultStatus
-from autograder.model.submission import TIMESTAMP, read_submission
-from autograder.term.collect.archive import too_large, unstorable
+from autograder.model.submission import SECRET, TIMESTAMP, read_submission
+from autograder.term.collect.archive import too_large, unpack_zips, unstorable
+from autograder.term.collect.unplaced import UnplacedWork
 from autograder.term.deadlines.dates import read_stamp
+from autograder.term.lms.roster import CANVAS
+
+EXCHANGE = "exchange"
 
 
 @dataclass
@@ -32,10 +41,34 @@ class Summary:
     unplaced: list[str] = field(default_factory=list)
 
     def lines(self) -> list[str]:
-        lines = [*self.notes, *(f"Not placed: {line}." for line in self.unplaced)]
+        lines = [*self.notes, *(f"Not placed: {line.rstrip('.')}." for line in self.unplaced)]
         lines.append(f"Collected {self.new} new and {self.replaced} changed; {self.unchanged} unchanged.")
         # The names are students' text, on its way to a terminal.
         return ["".join(c if c.isprintable() else "?" for c in line) for line in lines]
+
+
+@dataclass
+class Handin:
+    """What one student handed in last, not read yet."""
+
+    student: str
+    receipt: Receipt
+    entries: list[Entry]
+
+
+Fetcher = Callable[
+    [Callable[[Handin], Files], Sequence[Handin], str], Iterable[tuple[Handin, Files | Refusal]]
+]
+
+
+def _in_turn(
+    read: Callable[[Handin], Files], handins: Sequence[Handin], label: str
+) -> Iterator[tuple[Handin, Files | Refusal]]:
+    for handin in pool.progress(handins, len(handins), label):
+        try:
+            yield handin, read(handin)
+        except Refusal as refusal:
+            yield handin, refusal
 
 
 def _digest(work: Files) -> str:
@@ -46,25 +79,23 @@ def _stamp(time: datetime) -> bytes:
     return f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
 
 
-def _why_not(new: Receipt, old: Receipt) -> str:
-    """Why different files do not replace those collected before."""
-    by_number = new.attachment and old.attachment
+def _is_earlier(new: Receipt, old: Receipt) -> bool:
+    """Of two different sets of files."""
+    by_number, seen = new.attachment and old.attachment, new.digests[-1] in old.digests
     if by_number and new.attachment < old.attachment:
-        return "a later submission is already collected"
+        return True
     if new.time and old.time:
-        if new.time > old.time:
-            return ""
-        if new.digests[-1] not in old.digests and (new.time == old.time or by_number):
-            return "the files are new, but their time is not. Bring the roster up to date"
-        return "a later submission is already collected"
-    return "a later submission is already collected" * (not by_number and new.digests[-1] in old.digests)
+        return new.time <= old.time and (seen or (new.time < old.time and not by_number))
+    return seen and not by_number
 
 
-class Placing:
+class Collector:
     def __init__(self, course: Course, book: Book, force: bool = False) -> None:
         self.course, self.book, self.assignment, self.force = course, book, book.name, force
-        self.receipts = read_receipts(book)
+        self.receipts, self.groups = read_receipts(book), read_groups(book)
+        self.addresses: dict[str, Receipt] = {}  # where feedback goes for those who uploaded nothing
         self.summary = Summary()
+        self.unplaced = UnplacedWork(book, self.summary.unplaced)
         self.plans = [
             NotebookPlan(path.stem, *read_notebook(path), Policy())
             for path in course.notebooks(book.name, "release")
@@ -73,29 +104,98 @@ class Placing:
     def note(self, student: str, text: str) -> None:
         self.summary.notes.append(f"{student}: {text}")
 
-    def read(self, student: str, entries: list[Entry]) -> Files:
+    def submitter(self, student: str) -> str:
+        return self.groups[student].submitter if student in self.groups else student
+
+    def folder(self, student: str) -> Path:
+        return self.course.path("submitted", self.assignment, student)
+
+    def place_all(self, handins: list[Handin], fetch: Fetcher = _in_turn) -> None:
+        by_submitter = defaultdict(dict[tuple, Handin])
+        for handin in handins:
+            self.addresses[handin.student] = receipt = handin.receipt
+            # Canvas lists a group's files under each of its members.
+            upload = (
+                receipt.time or datetime.min,
+                receipt.attachment,
+                "" if receipt.attachment else handin.student,
+            )
+            same = by_submitter[self.submitter(handin.student)]
+            if upload not in same or handin.student == self.submitter(handin.student):
+                same[upload] = handin
+        chosen = []
+        for submitter, uploads in by_submitter.items():
+            ordered = [uploads[key] for key in sorted(uploads)]
+            # Partners' earlier uploads go in first, so that they are kept, and their notebooks carried over.
+            chosen += ordered[-1:] if self.folder(submitter).is_dir() else ordered
+            if len(ordered) > 1:
+                self.note(
+                    submitter, f"several partners handed in. The files from {ordered[-1].student} count."
+                )
+        done = set()
+        for handin, work in fetch(self._read, chosen, "Collecting"):
+            submitter = self.submitter(handin.student)
+            if isinstance(work, Refusal):
+                self.unplaced.add(f"{handin.student}'s work", str(work), submitter)
+                continue
+            receipt = dataclasses.replace(self._addressed(submitter, handin.receipt), uploader=handin.student)
+            self._place(submitter, work, receipt, self.force or submitter in done)
+            done.add(submitter)
+        for student in self.groups.keys() & self.addresses.keys():
+            if self.submitter(student) != student:
+                self._save(student, self._addressed(student, Receipt(self.addresses[student].system)))
+
+    def _addressed(self, student: str, receipt: Receipt) -> Receipt:
+        """With this student's own id in the LMS, which a partner's upload does not have."""
+        own = self.addresses.get(student) or self.receipts.get(student) or Receipt(receipt.system)
+        if own.system != receipt.system:
+            own = Receipt(receipt.system)
+        return dataclasses.replace(
+            receipt, key=own.key, prefix=own.prefix, uploads=own.uploads, secret=own.secret
+        )
+
+    def _save(self, student: str, receipt: Receipt) -> None:
+        if receipt != self.receipts.get(student):
+            save_receipt(self.book, student, receipt)
+            self.receipts[student] = receipt
+
+    def _read(self, handin: Handin) -> Files:
+        student, entries = handin.student, handin.entries
         if limit := too_large(entries, {}):
             self.summary.unplaced.append(f"all of {student}'s files, which are {limit}")
             # So that the grader asks for a TA, and nobody takes this for no submission.
             return {f"a submission {limit}.txt": "\n".join(entry.name for entry in entries[:100]).encode()}
         refused = unstorable(entry.name for entry in entries)
-        self.summary.unplaced += [f"{student}'s {name[:200]}: its name cannot be stored" for name in refused]
-        return {entry.name: entry.read() for entry in entries if entry.name not in refused}
+        self.summary.unplaced.extend(
+            f"{student}'s {name[:200]}: its name cannot be stored" for name in refused
+        )
+        work = {entry.name: entry.read() for entry in entries if entry.name not in refused}
+        self.unplaced.found(work.values())
+        if handin.receipt.system != EXCHANGE:
+            for problem in unpack_zips(work):
+                self.note(student, problem)
+            work.pop(SECRET, None)  # with it, a page would go to whoever in the exchange has that secret
+        return {name: raw for name, raw in work.items() if name.partition("/")[0] != TIMESTAMP}
 
-    def place(self, student: str, work: Files, new: Receipt) -> None:
-        folder = self.course.path("submitted", self.assignment, student)
+    def _place(self, student: str, work: Files, new: Receipt, force: bool) -> None:
+        folder = self.folder(student)
         self._finish_swap(student, folder)
-        work = {name: raw for name, raw in work.items() if name.partition("/")[0] != TIMESTAMP}
         new.digests = [_digest(work)]
         old = self._receipt(student, folder, new.system)
-        if old and not self.force:
-            if new.digests[-1] == old.digests[-1] and folder.is_dir():
+        if old and not force and folder.is_dir():
+            if new.digests[-1] == old.digests[-1]:
                 return self._amend(student, folder, new, old)
-            if folder.is_dir() and (reason := _why_not(new, old)):
+            if _is_earlier(new, old):
                 self.summary.unchanged += 1
-                return self.note(student, f"not replaced: {reason}. (--force replaces it.)")
-            new.late = old.late or new.late
-        new.digests[:0] = old.digests if old else []
+                return self.note(
+                    student, "not replaced: a later submission is already collected. (--force replaces it.)"
+                )
+            if new.time and old.time and new.time <= old.time:
+                cause = "the files are new, but their time is not. Bring the roster up to date"
+                return self.unplaced.add(f"{student}'s work", cause, student)
+        if old:
+            new.digests[:0] = old.digests
+            new.late = new.late if self.force else old.late or new.late
         if new.time:
             work[TIMESTAMP] = _stamp(new.time)
         if folder.is_dir():
@@ -104,20 +204,24 @@ class Placing:
         else:
             self.summary.new += 1
         self._swap_in(student, folder, work)
-        save_receipt(self.book, student, new)
+        self._save(student, new)
+        self.unplaced.settle(student)
 
     def _receipt(self, student: str, folder: Path, system: str) -> Receipt | None:
         """Make one up for a folder that nbgrader or a person put there."""
-        if student in self.receipts or not folder.is_dir():
-            return self.receipts.get(student)
+        if (receipt := self.receipts.get(student)) and receipt.digests:
+            return receipt
+        if not folder.is_dir():
+            return None
         work = read_submission(self.course, self.assignment, student).files
         time, _ = read_stamp(work, self.course.exchange_zone)
         return Receipt(system, time=time, digests=[_digest(work)])
 
     def _amend(self, student: str, folder: Path, new: Receipt, old: Receipt) -> None:
         """The same files again. Edits by staff stand, and only the facts about them can change."""
-        # They were in by the earlier time. Only Canvas's is typed by staff, and so may be a correction.
-        retimed = new.time and new.time != old.time and (not old.time or new.system == "Canvas")
+        # They were in by the earlier time. Only Canvas's may be typed by staff, and so need a correction.
+        corrected = new.system == CANVAS and new.attachment == old.attachment and not old.repeated
+        retimed = bool(new.time and new.time != old.time and (not old.time or corrected))
         if new.time and retimed:
             files.write(folder / TIMESTAMP, _stamp(new.time))
         if old.late and new.late is False:
@@ -125,20 +229,21 @@ class Placing:
                 student,
                 f"{new.system} no longer marks this late, but it was. `chainrule extend` excuses that.",
             )
+        newest = new if new.attachment >= old.attachment else old
         amended = dataclasses.replace(
-            new,
+            newest,
             time=new.time if retimed else old.time,
             late=new.late if old.late is None else old.late,
-            attachment=max(new.attachment, old.attachment),
-            prefix=new.prefix if new.attachment >= old.attachment else old.prefix,
-            uploads=new.uploads if new.attachment >= old.attachment else old.uploads,
             digests=old.digests,
             collected=old.collected,
+            uploader=old.uploader,
+            repeated=old.repeated or 0 < old.attachment < new.attachment,
         )
-        if amended != self.receipts.get(student):
-            save_receipt(self.book, student, amended)
-        self.summary.replaced += bool(retimed)
+        self._save(student, amended)
+        self.summary.replaced += retimed
         self.summary.unchanged += not retimed
+        if new.attachment >= old.attachment and not (new.time and old.time and new.time < old.time):
+            self.unplaced.settle(student)
 
     def _carry_over(self, student: str, work: Files) -> None:
         """People resubmit only the notebook that they mended."""
@@ -170,10 +275,12 @@ class Placing:
         if old.is_dir() and not folder.is_dir():
             old.rename(folder)
         elif old.is_dir():
-            shelf = self.course.replaced(self.assignment, student)
-            shelf.mkdir(parents=True, exist_ok=True)
-            kept = next(path for n in itertools.count(1) if not (path := shelf / str(n)).exists())
-            shutil.move(old, kept)
-            self.note(
-                student, f"resubmitted. The earlier files are kept in {kept.relative_to(self.course.root)}."
-            )
+            self.note(student, f"resubmitted. The earlier files are kept in {self.shelve(student, old)}.")
+
+    def shelve(self, student: str, folder: Path) -> Path:
+        """Move files that no longer count out of submitted/, and return where they are."""
+        shelf = self.course.replaced(self.assignment, student)
+        shelf.mkdir(parents=True, exist_ok=True)
+        kept = next(path for n in itertools.count(1) if not (path := shelf / str(n)).exists())
+        shutil.move(folder, kept)
+        return kept.relative_to(self.course.root)

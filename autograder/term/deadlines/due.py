@@ -1,52 +1,64 @@
-"""Due dates and extensions."""
+"""When an assignment is due, and when it closes, for each student."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from autograder.gradebook.extensions import read_due, read_extensions, save_due, save_extensions
-from autograder.gradebook.ledger import read_student_ids
-from autograder.gradebook.store import Book, open_book, read_assignment_names
-from autograder.gradebook.tables import now
+from autograder.gradebook.dates import Dates, Scope, read_dates, read_sections
+from autograder.gradebook.extensions import read_due, read_extensions
+from autograder.gradebook.groups import read_groups
+from autograder.gradebook.store import Book, open_book
 from autograder.model.course import Course
-from autograder.model.errors import Refusal
 
 
-@dataclass
+def latest(times: Iterable[datetime | None]) -> datetime | None:
+    """None is no limit, and so is the latest of all."""
+    return max(times, key=lambda time: time or datetime.max)
+
+
 class Deadline:
-    due: datetime | None = None
-    extensions: dict[str, timedelta] = field(default_factory=dict)  # by student
+    """Where several dates apply to a student or a group, the latest counts."""
+
+    def __init__(self, book: Book) -> None:
+        self.due, self.extensions = read_due(book), read_extensions(book)
+        self.groups, self.sections_of = read_groups(book), read_sections(book.gradebook)
+        dates = read_dates(book)
+        self.closes = next((each.closes for each in dates if each.scope is Scope.CLASS), None)
+        self.uploads_end = next((each.closes for each in dates if each.scope is Scope.UPLOADS), None)
+        self.sections = {each.name: each for each in dates if each.scope is Scope.SECTION}
+        self.personal = {each.name: each.due for each in dates if each.scope is Scope.STUDENT}
+
+    def members(self, student: str) -> list[str]:
+        return self.groups[student].members if student in self.groups else [student]
+
+    def _dates(self, student: str) -> list[Dates]:
+        theirs = [self.sections[name] for name in self.sections_of.get(student, ()) if name in self.sections]
+        return theirs or [Dates(Scope.CLASS, due=self.due)]
+
+    def scheduled(self, student: str) -> datetime | None:
+        """The date of their section or of the class, from which an extension counts."""
+        return latest(each.due for each in self._dates(student))
+
+    def _alone(self, student: str) -> datetime | None:
+        scheduled, extension = self.scheduled(student), self.extensions.get(student, timedelta())
+        extended = scheduled and scheduled + extension
+        if student not in self.personal:
+            return extended
+        # An extension granted both here and in Canvas counts once.
+        return (
+            latest([self.personal[student], extended]) if extension and extended else self.personal[student]
+        )
 
     def of(self, student: str) -> datetime | None:
-        return self.due and self.due + self.extensions.get(student, timedelta())
+        return latest(map(self._alone, self.members(student)))
+
+    def closing(self, student: str) -> datetime | None:
+        """Never before their own due date."""
+        closes = latest(
+            each.closes or self.closes for one in self.members(student) for each in self._dates(one)
+        )
+        return closes and max(closes, self.of(student) or closes)
 
 
-def read_deadline(book: Book) -> Deadline:
-    return Deadline(read_due(book), read_extensions(book))
-
-
-def can_earn_points(course: Course, assignment: str) -> bool:
-    """Whether work handed in now could earn anything, for any student. With no dates, it could."""
-    if assignment not in read_assignment_names(course):
-        return True
+def read_deadline(course: Course, assignment: str) -> Deadline:
     with open_book(course, assignment) as book:
-        deadline = read_deadline(book)
-    if not deadline.due or not (rate := course.settings.late_percent_per_day):
-        return True
-    last = deadline.due + max([timedelta(), *deadline.extensions.values()])
-    return now() < last + timedelta(days=100 // rate, minutes=course.settings.late_grace_minutes)
-
-
-def set_due(course: Course, assignment: str, due: datetime) -> None:
-    with open_book(course, assignment) as book:
-        save_due(book, due)
-
-
-def extend(course: Course, assignment: str, student: str, by: timedelta) -> None:
-    """Replace the student's extension. One of no length removes it."""
-    with open_book(course, assignment) as book:
-        if student not in read_student_ids(book) and student not in course.students("submitted", assignment):
-            raise Refusal(
-                f"There is no student {student!r}. `nbgrader db student list` shows the ids, "
-                "and `nbgrader db student add ID` adds one."
-            )
-        save_extensions(book, {student: by})
+        return Deadline(book)

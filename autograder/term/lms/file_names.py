@@ -14,7 +14,7 @@ MOODLE_ENTRY = re.compile(r"(?P<name>.*?)_(?P<key>\d{1,20})_assignsubmission_[a-
 
 
 @dataclass
-class Named:
+class Upload:
     system: str
     key: str
     name: str
@@ -24,20 +24,24 @@ class Named:
     attachment: int = 0
 
 
-def read_moodle(path: str) -> Named | None:
+def moodle_prefix(name: str, key: str) -> str:
+    """Every version of Moodle reads the form with the last underscore."""
+    return f"{name.replace('/', ' ')}_{key}_assignsubmission_file_/"
+
+
+def read_moodle(path: str) -> Upload | None:
     parts = path.split("/")
     for at, part in enumerate(parts):
         if found := MOODLE_ENTRY.fullmatch(part):
             file = "/".join(filter(None, [found["file"], *parts[at + 1 :]]))
-            # Every version of Moodle reads the form with the last underscore.
-            prefix = f"{found['name']}_{found['key']}_assignsubmission_file_/"
-            return Named(MOODLE, found["key"], found["name"], file, prefix) if file else None
+            prefix = moodle_prefix(found["name"], found["key"])
+            return Upload(MOODLE, found["key"], found["name"], file, prefix) if file else None
     return None
 
 
-def read_canvas(path: str) -> Named | None:
+def read_canvas(path: str) -> Upload | None:
     name = path.rpartition("/")[2]
     if not (found := CANVAS_ENTRY.fullmatch(name)):
         return None
     prefix, attachment = name[: found.start("file")], int(found["attachment"] or 0)
-    return Named(CANVAS, found["key"], found["name"], found["file"], prefix, bool(found["late"]), attachment)
+    return Upload(CANVAS, found["key"], found["name"], found["file"], prefix, bool(found["late"]), attachment)

@@ -25,6 +25,7 @@ class Person:
     first: str = ""
     last: str = ""
     rows: list[Row] = field(default_factory=list)
+    sections: list[str] | None = None  # None where the source does not say
 
     @property
     def name(self) -> str:
@@ -34,6 +35,12 @@ class Person:
 def is_test_student(name: str) -> bool:
     """Canvas's Student View hands in work under this name."""
     return plain(name) in ("teststudent", "studenttest")
+
+
+def _sections(cell: str) -> list[str]:
+    """Canvas writes "A and B" or "A, B, and C". One name may hold an "and" too, so the whole is kept."""
+    parts = re.split(r", and |, " if ", and " in cell else " and ", cell)
+    return [name for name in dict.fromkeys([cell, *parts]) if name]
 
 
 def _is_header(headings: set[str]) -> bool:
@@ -52,7 +59,10 @@ class Roster:
         self._full = sheet.column("Student", "Full name", "Name")
         self._first, self._last = sheet.column("First name"), sheet.column("Last name", "Surname")
         self._time = sheet.column("Submitted at", "Last modified (submission)")
-        self._status = sheet.column("Status")
+        self._status, self._section = sheet.column("Status"), sheet.column("Section", "Sections")
+
+        group = sheet.column("Group")
+        self._groups = {plain(row[group]) for row in sheet.rows} - {""}
 
         people: dict[str, Person] = {}
         for row in sheet.rows:
@@ -62,6 +72,8 @@ class Roster:
                 if (first.name, first.login) != (person.name, person.login):
                     raise sheet.refusal(row, f"{identity} is also the id on line {first.rows[0].line}.")
                 first.rows.append(row)
+                if self._section is not None:
+                    first.sections = [*(first.sections or ()), *_sections(row[self._section])]
         self.test_students = {key for key, each in people.items() if canvas and is_test_student(each.name)}
         self.people = [each for key, each in people.items() if key not in self.test_students]
         if not self.people:
@@ -85,6 +97,16 @@ class Roster:
             if not comma:
                 first, _, last = last.rpartition(" ")
         return Person(self.system, key, row[self._login], row[self._email], first, last)
+
+    def check_covers(self, download: Path, system: str, names: dict[str, str]) -> None:
+        """Refuse if it lists nobody in the download. `names` are those of its files, by the LMS's id."""
+        keys = {person.key for person in self.people} | self.test_students
+        if self.system != system or not (keys & names.keys() or any(map(self.has_group, names.values()))):
+            wanted = "the course's gradebook" if system == CANVAS else "this assignment's grading worksheet"
+            raise Refusal(f"{self.sheet.path} lists nobody in {download}. Give {wanted} from {system}.")
+
+    def has_group(self, name: str) -> bool:
+        return plain(name) in self._groups
 
     def time(self, person: Person, zone: str, due: datetime | None) -> datetime | None:
         """When the work was handed in. With no year, that is near the due date, or in the past year."""

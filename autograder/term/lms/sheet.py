@@ -42,23 +42,23 @@ def _rows(text: str, separator: str) -> Iterator[Row]:
 
 
 class Sheet:
-    def __init__(self, path: Path, is_header: Callable[[set[str]], bool], expected: str) -> None:
+    def __init__(self, path: Path, is_header: Callable[[set[str]], bool], expected: str = "") -> None:
+        """`expected` describes the header. Without it, the file may have none."""
         self.path = path
         text = self._decode()
         try:
-            headers = [
-                (-len(row.cells), at, separator)
+            starts = [
+                (not is_header(set(map(plain, row.cells))), -len(row.cells), at, separator)
                 for separator in ",;\t|"
                 for at, row in enumerate(itertools.islice(_rows(text[: 1 << 17], separator), TITLE_ROWS))
-                if is_header(set(map(plain, row.cells)))
             ]
-            if not headers:
+            headless, _, at, self.separator = min(starts, default=(True, 0, 0, ","))
+            if headless and expected:
                 raise Refusal(f"{path} has no header that chainrule knows. {expected}")
-            _, at, self.separator = min(headers)
             self.all = list(_rows(text, self.separator))
         except csv.Error as error:
             raise Refusal(f"{path} is not valid CSV: {error}. Download it again.") from None
-        self.header = self.all[at]
+        self.header, at = (Row(0, "", []), -1) if headless else (self.all[at], at)
         self.headings = [plain(cell) for cell in self.header.cells]
         self.rows = [row for row in self.all[at + 1 :] if row.cells != self.header.cells]
         self._check_rows()
@@ -76,7 +76,7 @@ class Sheet:
 
     def _check_rows(self) -> None:
         for row in self.rows:
-            if any(cell.strip() for cell in row.cells[len(self.headings) :]):
+            if self.headings and any(cell.strip() for cell in row.cells[len(self.headings) :]):
                 raise self.refusal(row, "there are more cells than headings. Put the row right.")
             if row.raw.count('"') % 2 and "\n" in row.raw.rstrip():
                 raise self.refusal(row, "a quotation mark is never closed. Put the row right.")

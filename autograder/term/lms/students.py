@@ -5,12 +5,19 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 
+from autograder.gradebook.dates import save_sections
 from autograder.gradebook.receipts import read_receipts
 from autograder.gradebook.store import open_book, open_gradebook
 from autograder.gradebook.students import Student, read_students, save_students
 from autograder.model.course import Course
+from autograder.model.errors import Refusal
 from autograder.term.lms.roster import CANVAS, Person
-from autograder.term.lms.sheet import plain
+from autograder.term.lms.sheet import Sheet, plain
+
+# Headings under which a file of extensions or groups may name a student.
+IDENTITY: tuple[str, ...] = ("SIS Login ID", "Login ID", "Login", "Username", "Email address", "Email")
+IDENTITY += ("Canvas user ID", "Student ID", "ID", "Student", "Full name", "Name")
+IDENTITY_HEADINGS = set(map(plain, IDENTITY))
 
 
 def same_name(text: str) -> str:
@@ -24,12 +31,14 @@ def _unique(pairs: Iterable[tuple[str | None, str]]) -> dict[str, str]:
     return {key: student for key, student in listed if counts[key] == 1}
 
 
-def match(course: Course, assignment: str, people: list[Person]) -> dict[Person, str]:
+def match(
+    course: Course, assignment: str, people: list[Person], others: Iterable[str] = ()
+) -> dict[Person, str]:
     """The surest evidence goes first. What fits two people, or two students, counts for nothing."""
     with open_book(course, assignment) as book:
         known, collected = read_students(book.gradebook), read_receipts(book).items()
     ids = _unique(
-        (each, each) for each in {*(s.id for s in known), *course.students("submitted", assignment)}
+        (each, each) for each in {*(s.id for s in known), *course.students("submitted", assignment), *others}
     )
     emailed = {student.id for student in known if student.email}
     rules: list[tuple[Callable[[Person], str], dict[str, str]]] = [
@@ -38,7 +47,7 @@ def match(course: Course, assignment: str, people: list[Person]) -> dict[Person,
             _unique((r.key and r.system + r.key, s) for s, r in collected),
         ),
         (lambda p: p.login, ids),
-        (lambda p: p.key * (p.system == CANVAS), _unique((s.lms_user_id, s.id) for s in known)),
+        (lambda p: p.key if p.system == CANVAS else "", _unique((s.lms_user_id, s.id) for s in known)),
         (lambda p: p.email or p.login, ids | _unique((s.email, s.id) for s in known)),
         (
             lambda p: (p.email or p.login).partition("@")[0],
@@ -46,11 +55,11 @@ def match(course: Course, assignment: str, people: list[Person]) -> dict[Person,
         ),
         # Moodle's zip gives nothing lasting but a name.
         (
-            lambda p: same_name(p.name) * (p.system != CANVAS and not (p.email or p.login)),
+            lambda p: "" if p.system == CANVAS or p.email or p.login else same_name(p.name),
             _unique((same_name(s.name), s.id) for s in known),
         ),
         (
-            lambda p: same_name(p.name) * (p.system != CANVAS),
+            lambda p: "" if p.system == CANVAS else same_name(p.name),
             _unique((same_name(s.name), s.id) for s in known if s.id == _new_id(s.name) and not s.email),
         ),
     ]
@@ -76,9 +85,14 @@ def _new_id(text: str) -> str:
     return re.sub(r"[^\w@.-]+", "-", unicodedata.normalize("NFC", text))[:60].strip(".-")
 
 
-def enrol(course: Course, assignment: str, people: list[Person]) -> dict[Person, str]:
-    """Add the people who are new, and fill in what the gradebook lacks of the others."""
-    matched = match(course, assignment, people)
+def enrol(
+    course: Course, assignment: str, people: list[Person], others: Iterable[str] = ()
+) -> dict[Person, str]:
+    """Add the people who are new, and fill in what the gradebook lacks of the rest.
+
+    `others` are ids that are in use, though not yet in the gradebook or in submitted/.
+    """
+    matched = match(course, assignment, people, others)
     with open_gradebook(course) as gradebook:
         known = {student.id: student for student in read_students(gradebook)}
         used = {each.casefold() for each in (*known, *course.students("submitted", assignment))}
@@ -91,10 +105,50 @@ def enrol(course: Course, assignment: str, people: list[Person]) -> dict[Person,
                 used.add(new.casefold())
                 matched[person] = new
             student = known.setdefault(matched[person], Student(matched[person]))
-            if (person.rows and person.name and "?" not in person.name) or not student.name:
+            listed = person.rows or person.sections is not None  # and not only in a file's name
+            if (listed and person.name and "?" not in person.name) or not student.name:
                 student.first_name, student.last_name = person.first or None, person.last or None
             student.email = student.email or person.email or None
             if person.system == CANVAS:
                 student.lms_user_id = student.lms_user_id or person.key
         save_students(gradebook, known.values())
+        save_sections(gradebook, {matched[p]: p.sections for p in people if p.sections is not None})
     return matched
+
+
+def identity_columns(sheet: Sheet) -> list[int]:
+    """Those that can name a student, the surest first."""
+    return [at for heading in IDENTITY if (at := sheet.column(heading)) is not None]
+
+
+class Directory:
+    """Finds a student by what staff would type: an id, an email address, Canvas's user id, or a name."""
+
+    def __init__(self, course: Course, assignment: str, others: Iterable[str] = ()) -> None:
+        with open_gradebook(course) as gradebook:
+            known = read_students(gradebook)
+        self.ids = {*(each.id for each in known), *course.students("submitted", assignment), *others}
+        self.tables = [
+            _unique((each, each) for each in self.ids),
+            _unique((each.email, each.id) for each in known),
+            _unique((each.lms_user_id, each.id) for each in known),
+            _unique((each.email and each.email.partition("@")[0], each.id) for each in known),
+        ]
+        self.names = _unique((same_name(each.name), each.id) for each in known)
+
+    def find(self, *texts: str) -> str:
+        for text in map(str.strip, texts):
+            if text in self.ids:
+                return text
+            for table in self.tables:
+                if student := table.get(text.casefold()):
+                    return student
+        for text in texts:
+            last, _, first = text.partition(",")
+            if student := self.names.get(same_name(first + last)):
+                return student
+        raise Refusal(
+            f"There is no student {next(filter(None, texts), '')!r}. "
+            "`nbgrader db student list` shows the ids. "
+            "`chainrule collect --roster` enrols a class, and `nbgrader db student add ID` one student."
+        )

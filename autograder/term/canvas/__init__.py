@@ -1,0 +1,1 @@
+"""Canvas, by its API. docs/canvas.md describes it."""
