@@ -31,7 +31,7 @@ from autograder.reports.export import export
 from autograder.reports.lms_export import fill
 from autograder.reports.report import report
 from autograder.term.collect.command import collect
-from autograder.term.deadlines.due import set_due
+from autograder.term.deadlines.commands import due
 from autograder.term.penalties import settle_lateness
 
 ASSIGNMENT, SAMPLE, DUE = "a1_knn", 20, datetime(2026, 2, 2, 17)
@@ -44,7 +44,7 @@ def make_course(folder: Path) -> Sample:
     with (folder / "nbgrader_config.py").open("a") as config:
         config.write('c.Chainrule.timezone = "UTC"\nc.Chainrule.late_percent_per_day = 10\n')
     build(Course.open(folder), ASSIGNMENT)
-    set_due(Course.open(folder), ASSIGNMENT, DUE)
+    due(Course.open(folder), ASSIGNMENT, f"{DUE} UTC")
     course = Course.open(shutil.copytree(folder, folder.with_name("sample")))
     students = simulate(course, ASSIGNMENT, SAMPLE)
     grade(course, ASSIGNMENT, own_code=True)

@@ -20,10 +20,14 @@ def similar(
     jobs: Jobs = 0,
 ) -> None:
     """List the pairs of submissions that a person should look at."""
+    from autograder.gradebook.groups import read_groups
+    from autograder.gradebook.store import open_book
     from autograder.similarity.comparing import compare
     from autograder.similarity.page import write
 
     course = open_course()
     assignment = course.assignment(assignment)
-    comparison = compare(course, assignment, against or [], partners={}, jobs=jobs)
+    with open_book(course, assignment) as book:
+        partners = {student: group.name for student, group in read_groups(book).items()}
+    comparison = compare(course, assignment, against or [], partners=partners, jobs=jobs)
     print(*write(comparison, assignment, course.root / "reports"), sep="\n")

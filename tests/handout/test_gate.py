@@ -13,7 +13,7 @@ from autograder.grading.grade_class import grade
 from autograder.handout.bundle import bundle
 from autograder.handout.gate import cleared_release
 from autograder.model.course import Course
-from autograder.term.deadlines.due import extend, set_due
+from autograder.term.deadlines.commands import due, extension
 from chainrule.own_work import OwnWorkMissing
 from tests.small_course import add_notebook, built, configure, edit, hand_in, work
 from tests.support import auto_scores, cell, gradebook, run, write
@@ -50,13 +50,13 @@ def test_an_answer_goes_out_only_once_nobody_can_earn_points_by_it(course):
         DOUBLE not in provided(course)
         and DOUBLE not in (course.root / "release/hw10/provided.py").read_bytes()
     )
-    set_due(course, "hw2", NOW - DAY)
-    assert DOUBLE not in provided(course)
-    set_due(course, "hw2", NOW - 11 * DAY)
+    due(course, "hw2", f"{NOW - DAY)
+    assert DOUBLE not in provided(course} UTC")
+    due(course, "hw2", f"{NOW - 11 * DAY)
     assert DOUBLE in provided(course) and QUAD not in provided(course)
     with gradebook(course.root) as book:
-        book.add_student("ill")
-    extend(course, "hw2", "ill", 30 * DAY)
+        book.add_student("ill"} UTC")
+    extension(course, "hw2", "ill", "30d")
     assert DOUBLE not in provided(course)
 
 
@@ -69,9 +69,9 @@ def test_bundle_and_the_exchange_go_ahead_without_the_answers(course, tmp_path):
     assert "Handed out early" in run(course.root, "chainrule", "bundle", "hw10", "--early")
     assert DOUBLE in zipfile.ZipFile(course.root / "bundles/hw10.zip").read("hw10/provided.py")
 
-    set_due(course, "hw2", NOW - 11 * DAY)
+    due(course, "hw2", f"{NOW - 11 * DAY} UTC")
     built(course.root, "hw10")
-    set_due(course, "hw2", NOW + DAY)
+    due(course, "hw2", f"{NOW + DAY} UTC")
     run(course.root, "nbgrader", "release_assignment", "hw10")
     assert DOUBLE not in (tmp_path / "exchange/chainrule/outbound/hw10/provided.py").read_bytes()
 
@@ -102,7 +102,7 @@ def test_grading_uses_the_staffs_versions_but_never_of_the_notebooks_own_answers
 
 
 def test_what_goes_out_is_what_was_built(course):
-    set_due(course, "hw2", NOW - 11 * DAY)
+    due(course, "hw2", f"{NOW - 11 * DAY} UTC")
     edit(course.root / "source/hw2/first.ipynb", "x + x", "2 * x")
     contents, notes = cleared_release(course, "hw10")
     assert DOUBLE in contents["provided.py"] and "has changed since it was built" in notes[-1]
