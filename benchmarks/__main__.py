@@ -20,7 +20,7 @@ GRADING = {
         grading.assignments,
     )
 }
-OTHERS = ("term", "similarity", "convolution", "cross_validation")
+OTHERS = ("term", "similarity", "convolution", "generation", "cross_validation")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join([*GRADING, *OTHERS])}; the default is all")
