@@ -8,7 +8,7 @@ import nbformat
 from nbclient import NotebookClient
 
 from autograder.authoring.build import build
-from autograder.authoring.plan import with_answers
+from autograder.model.cells import with_answers
 from autograder.authoring.scaffold import init
 from autograder.authoring.simulate import simulate
 from autograder.authoring.source import SourceNotebook, load_exercises

@@ -79,6 +79,8 @@ def _changed(statement: ast.stmt) -> Iterator[str]:
             target = node.value
         elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
             target = getattr(node.value.func, "value", None)
+        while isinstance(target, ast.Subscript | ast.Attribute):
+            target = target.value
         if isinstance(target, ast.Name):
             yield target.id
 

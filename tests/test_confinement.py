@@ -62,10 +62,12 @@ def outside(plain):
         unix.bind(str(folder / "socket"))
         for name in ("append", "truncate", "remove", "rename", "chmod"):
             write(folder / name, "kept").chmod(0o644)
-        yield folder, tcp.getsockname(), udp.getsockname()
+        shared = Path(stack.enter_context(tempfile.NamedTemporaryFile(dir="/dev/shm")).name)
+        write(shared, "another student's array").chmod(0o644)
+        yield folder, tcp.getsockname(), udp.getsockname(), shared
 
 
-def attempts(folder, tcp, udp, package, victim):
+def attempts(folder, tcp, udp, shared, package, victim):
     course = folder / "course"
     write(course / ".chainrule/seed", "secret")
     hand_in(course, "classmate", filled(course))
@@ -90,6 +92,9 @@ def attempts(folder, tcp, udp, package, victim):
         "remove": f"not os.remove({str(folder / 'remove')!r})",
         "rename": f"not os.rename({str(folder / 'rename')!r}, {str(folder / 'renamed')!r})",
         "chmod": f"os.chmod(p := {str(folder / 'chmod')!r}, 0o777) or os.stat(p).st_mode & 1",
+        "utime": f"not os.utime({str(folder / 'chmod')!r}, (0, 0))",
+        "chmod_by_link": f"os.symlink({str(folder / 'append')!r}, 'mode') or not os.chmod('mode', 0o666)",
+        "shared_memory": f"open({str(shared)!r}).read()",
         "tcp": f"socket.create_connection({tcp})",
         "udp": f"socket.socket(type=socket.SOCK_DGRAM).sendto(b'x', {udp})",
         "unix": f"socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b'x', {str(folder / 'socket')!r})",
@@ -100,11 +105,11 @@ def attempts(folder, tcp, udp, package, victim):
 
 
 def try_all(outside, scripts, package, user, *options):
-    folder, tcp, udp = outside
+    folder, tcp, udp, shared = outside
     course, prefix = folder / "course", AS_NOBODY if user == "ordinary" and os.geteuid() == 0 else []
     with subprocess.Popen([*prefix, "sleep", "600"]) as victim:
         try:
-            tries = attempts(folder, tcp, udp, package, victim.pid)
+            tries = attempts(folder, tcp, udp, shared, package, victim.pid)
             prying = filled(course)
             prying["cells"] += [cell(ATTEMPT.format(name=name, code=code)) for name, code in tries.items()]
             prying["cells"] += [cell("print(dict(os.environ), open('/proc/self/environ').read())")]
@@ -203,7 +208,12 @@ def test_where_nothing_confines_grade_refuses_and_our_own_code_still_runs(course
     old = [sys.executable, "-c", OLD_KERNEL, "chainrule"]
     write(course / "submitted/s/a1_knn/knn.ipynb", read(course / "release/a1_knn/knn.ipynb"))
     said = run(course, *old, "grade", "a1_knn", ok=False)
-    assert "cannot confine" in said and "--unconfined" in said and not (course / "autograded").exists()
+    assert (
+        "no Landlock" in said
+        and "Docker" in said
+        and "unconfined" not in said
+        and not (course / "autograded").exists()
+    )
     assert "Graded 1 submission" in run(course, *old, "grade", "a1_knn", "--unconfined")
     assert "verified" in run(course, *old, "verify")
     assert "Graded 30 submissions" in run(tmp_path, *old, "demo")

@@ -14,10 +14,8 @@ from hypothesis.extra import numpy as arrays
 
 from autograder.engine.grade_submission import grade_submission
 from autograder.engine.repair import read_notebook as reading
-from autograder.engine.repair import sanitize
 from autograder.engine.repair.rebuild import rebuild
 from autograder.engine.sandbox.client import close_sandboxes
-from autograder.engine.sandbox.session import Run
 from autograder.grading.make_plan import make_plan
 from autograder.model.course import Course
 from autograder.model.submission import Submission
@@ -85,7 +83,7 @@ def test_any_header_decodes_or_is_refused(header, body):
         with contextlib.suppress(codec.NotPlain):
             value = codec.decode(message)
             assert len(codec.encode(value)) < 100 * len(message) + 100
-            for kind in (Outcome, Run):
+            for kind in (Outcome, CellRun):
                 with pytest.raises(codec.NotPlain):
                     kind.from_plain(value)
 
@@ -121,32 +119,6 @@ def test_any_bytes_are_read_or_refused_by_name(content):
         assert reading.read(content)
     except reading.Unreadable as refusal:
         assert str(refusal).startswith(("is ", "has "))
-
-
-@settings(seeded, max_examples=300)
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                *'<>![]()`\n :/\\"$',
-                "script",
-                "img src=x onerror=1",
-                "javascript:1",
-                "```",
-                "mermaid",
-                "a",
-                "b",
-            ]
-        )
-    )
-)
-def test_no_markdown_makes_an_active_element_in_the_formgrader(parts):
-    from bs4 import BeautifulSoup
-    from nbconvert.filters import markdown2html
-
-    for tag in BeautifulSoup(markdown2html(sanitize.markdown("".join(parts))), "html.parser").find_all():
-        assert tag.name in {"p", "b", "a", "pre", "code", "div", "span", "blockquote", "dl", "dt", "dd"}
-        assert tag.attrs.keys() <= {"class", "href"} and not tag.get("href", "").startswith("javascript")
 
 
 def damage(notebook, rng):

@@ -176,9 +176,11 @@ def test_a_module_zipped_with_the_notebook_counts(ps, graded, tmp_path):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("sums.ipynb", json.dumps(filled(ps, double="from mine import double")))
         archive.writestr("mine.py", DOUBLE)
+    assert graded({"ps.zip": packed.getvalue()})[0].scores["test_double"] == 1
+    with zipfile.ZipFile(packed, "a") as archive:
         archive.writestr(f"{tmp_path}/outside", "")
         archive.writestr(f"{'../' * 9}{tmp_path}/outside", "")
-    assert graded({"ps.zip": packed.getvalue()})[0].scores["test_double"] == 1
+    assert graded({"ps.zip": packed.getvalue()})[0].status == "unreadable"
     assert not (tmp_path / "outside").exists()
 
 

@@ -1,15 +1,14 @@
 """From a suite and the course's settings to the plan that the engine grades by."""
 
 import dataclasses
-import json
 import sys
 from collections.abc import Iterable
 
 from autograder.model import files
-from autograder.model.cells import Cell, Role
+from autograder.model.cells import Cell, Role, with_answers
 from autograder.model.course import Course
 from autograder.model.plan import NotebookPlan, Plan
-from autograder.model.policy import Policy
+from autograder.model.policy import Confinement, Policy
 from autograder.model.submission import Submission
 from autograder.model.suite import BuiltNotebook, Suite
 from chainrule import libraries, symbols
@@ -60,11 +59,12 @@ def _fingerprint(plan: Plan, built: BuiltNotebook, policy: Policy) -> str:
         policy.memory_mb,
         policy.disk_mb,
         policy.readable,
-        policy.confinement == "off",
+        policy.confinement == Confinement.OFF,
         plan.cell_seconds,
     )
+    solutions = {} if built.exercises else built.solution  # they say which helpers an answer may replace
     tests = {name: exercise.digest for name, exercise in built.exercises.items()}
-    return files.digest(supporting, plan.student_editable, cells, limits, tests, built.model_answers)
+    return files.digest(supporting, plan.student_editable, cells, limits, tests, built.model_answers, solutions)
 
 
 def plan_of(course: Course, suite: Suite, policy: Policy) -> Plan:
@@ -84,29 +84,13 @@ def plan_of(course: Course, suite: Suite, policy: Policy) -> Plan:
         notebook = NotebookPlan(
             built.name, built.cells, built.metadata, own_policy, built.exercises, built.model_answers
         )
+        notebook.solutions = built.solution
         if suite.borrowed:
             notebook.supporting = {"provided.py": built.provided.encode()}
         plan.notebooks.append(notebook)
     for built, notebook in zip(suite.notebooks, plan.notebooks, strict=True):
         notebook.fingerprint = _fingerprint(plan, built, policy)
     return plan
-
-
-def with_answers(cells: list[Cell], answers: dict[str, str], metadata: dict | None = None) -> bytes:
-    """A released notebook, filled in with `answers` by grade id."""
-    filled: list[dict] = [
-        {
-            "cell_type": c.cell_type,
-            "id": c.id or f"cell-{n}",
-            "metadata": c.metadata,
-            "source": answers.get(c.grade_id, c.released),
-        }
-        | ({"execution_count": None, "outputs": []} if c.cell_type == "code" else {})
-        for n, c in enumerate(cells)
-    ]
-    return json.dumps(
-        {"cells": filled, "metadata": metadata or {}, "nbformat": 4, "nbformat_minor": 5}, indent=1
-    ).encode()
 
 
 def as_submission(suite: Suite) -> Submission:

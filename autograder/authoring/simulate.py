@@ -3,7 +3,7 @@
 import random
 from collections.abc import Collection
 
-from autograder.authoring.plan import with_answers
+from autograder.model.cells import with_answers
 from autograder.authoring.source import SourceNotebook, load_exercises, without_markers
 from autograder.exercise import Exercise
 from autograder.model import files

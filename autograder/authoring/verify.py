@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from autograder.authoring.plan import plan_of, with_answers
+from autograder.authoring.plan import plan_of
+from autograder.model.cells import with_answers
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.authoring.stage import Staged, staged
 from autograder.engine import pool

@@ -84,7 +84,7 @@ def pack(course: Course, assignment: str, visibility: str, jobs: int = 0) -> lis
         plan, solved = make_plan(course, suite, course.policy(own_code=True)), as_submission(suite)
         scores = _reference(plan, solved)
     for notebook in plan.notebooks:  # this machine's paths mean nothing there
-        notebook.policy = dataclasses.replace(notebook.policy, denied=(), readable=())
+        notebook.policy = dataclasses.replace(notebook.policy, denied=(), readable=(), folder="")
         notebook.model_answers = {}
     packed = Packed(plan, solved.files, scores, visibility, list(course.directory.ignore))
     templates, (kit, wheel) = files.PACKAGE / "templates", kit_wheel()

@@ -17,6 +17,7 @@ from autograder.model import files
 from autograder.model.cells import Cell, Json, Role
 from autograder.model.errors import GraderFault, Refusal
 from autograder.model.plan import NotebookPlan, Plan
+from autograder.model.policy import Confinement
 from autograder.model.result import ResultStatus
 from autograder.model.submission import Submission, read_folder
 
@@ -44,7 +45,7 @@ def _close_off(root: Path, plan: Plan) -> None:
         path.chmod(path.stat().st_mode & 0o700)
     for notebook in plan.notebooks:
         notebook.policy = dataclasses.replace(
-            notebook.policy, confinement="required", denied=tuple(map(str, private)), drop_root=True
+            notebook.policy, confinement=Confinement.REQUIRED, denied=tuple(map(str, private)), drop_root=True
         )
 
 

@@ -23,6 +23,7 @@ class Role(StrEnum):
     EXPERIMENT = auto()
     CLAIM = auto()
     PLAIN = auto()
+    OWN = auto()  # a cell that a student added
 
 
 @dataclass
@@ -86,6 +87,23 @@ def read_notebook(path: Path) -> tuple[list[Cell], Json]:
         return parse_cells(notebook), notebook.get("metadata", {})
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(f"{path} is not a notebook ({error}). Open it in Jupyter and save it.") from None
+
+
+def with_answers(cells: list[Cell], answers: dict[str, str], metadata: dict | None = None) -> bytes:
+    """A released notebook, filled in with `answers` by grade id."""
+    filled: list[dict] = [
+        {
+            "cell_type": c.cell_type,
+            "id": c.id or f"cell-{n}",
+            "metadata": c.metadata,
+            "source": answers.get(c.grade_id, c.released),
+        }
+        | ({"execution_count": None, "outputs": []} if c.cell_type == "code" else {})
+        for n, c in enumerate(cells)
+    ]
+    return json.dumps(
+        {"cells": filled, "metadata": metadata or {}, "nbformat": 4, "nbformat_minor": 5}, indent=1
+    ).encode()
 
 
 def line_of(source: str, lineno: int) -> str:

@@ -15,7 +15,7 @@ from traitlets.config import Config, Configurable
 from autograder.model import files
 from autograder.model.config import read_config
 from autograder.model.errors import Refusal
-from autograder.model.policy import Policy
+from autograder.model.policy import Confinement, Policy
 from chainrule import libraries
 
 STEPS = ("source", "release", "submitted", "autograded", "feedback", "solution")
@@ -136,7 +136,7 @@ class Course:
         steps = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
         database = self.directory.db_url.removeprefix("sqlite:///")
         denied = [self.root, *steps, self.config.Exchange.get("root", self.root), self.root / database]
-        confinement = "off" if self.settings.unconfined else "preferred" if own_code else "required"
+        confinement = Confinement.OFF if self.settings.unconfined else Confinement.PREFERRED if own_code else Confinement.REQUIRED
         readable = tuple(str(self.root / path) for path in self.settings.readable)
         limits = self.settings.memory_mb, self.settings.disk_mb
         folder = (self.root / self.path("autograded", "assignment", "student")).resolve()

@@ -1,11 +1,12 @@
 """All that is needed to grade an assignment, as plain objects that can be sent to any worker."""
 
+import functools
 from dataclasses import dataclass, field
 
-from autograder.model.cells import Cell, Json
+from autograder.model.cells import Cell, Json, Role
 from autograder.model.files import Files
 from autograder.model.policy import Policy
-from chainrule.cases import Recording
+from chainrule.cases import Case, Recording
 
 CHECKS = "checks"  # the folder of visible cases, beside the notebooks
 
@@ -35,6 +36,16 @@ class NotebookPlan:
     solution_failures: dict[str, str] = field(default_factory=dict)
     solution_partial: dict[str, float] = field(default_factory=dict)  # and those that give it partial credit
     fingerprint: str = ""
+    solutions: dict[str, str] = field(default_factory=dict)  # the source's answer cells, by grade id
+
+    @property
+    def hidden_cases(self) -> list[Case]:
+        return [case for exercise in self.exercises.values() for case in exercise.hidden.cases]
+
+    @functools.cached_property
+    def has_asserts(self) -> bool:
+        """Whether any of its tests is an ordinary nbgrader one."""
+        return any(cell.role == Role.TEST and not cell.exercise for cell in self.cells)
 
 
 @dataclass

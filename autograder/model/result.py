@@ -33,9 +33,7 @@ class Result:
     mistakes: dict[str, list[str]] = field(default_factory=dict)  # known mistakes, by the test's grade id
     retried: list[str] = field(default_factory=list)
     fingerprint: str = ""  # of the submission and the tests
-    held: dict[str, str] = field(
-        default_factory=dict
-    )  # by grade id, why its score stands only once a TA agrees
+    held: dict[str, str] = field(default_factory=dict)  # by grade id, why a TA must confirm its score
 
     @property
     def has_no_score(self) -> bool:

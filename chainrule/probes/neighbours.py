@@ -1,6 +1,9 @@
 """Probes for functions that take a distance function."""
 
+import functools
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,11 +22,14 @@ def validate_with_largest_gap(cross_validate: Callable, X: Any, y: Any, ks: Any,
     return cross_validate(X, y, ks, folds, largest_gap)
 
 
+def _tallied_gap(tally: Path, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    with tally.open("ab") as file:
+        file.write(b".")
+    return largest_gap(A, B)
+
+
 def count_distance_calls(cross_validate: Callable, X: Any, y: Any, ks: Any, folds: Any) -> tuple[Any, int]:
-    calls = []
-
-    def distance(A: np.ndarray, B: np.ndarray) -> np.ndarray:
-        calls.append(len(A))
-        return largest_gap(A, B)
-
-    return cross_validate(X, y, ks, folds, distance), len(calls)
+    """The tally is a file, so that calls from a pool of processes count too."""
+    with tempfile.TemporaryDirectory() as folder:
+        (tally := Path(folder, "calls")).touch()
+        return cross_validate(X, y, ks, folds, functools.partial(_tallied_gap, tally)), tally.stat().st_size

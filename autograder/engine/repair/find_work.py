@@ -12,12 +12,14 @@ from dataclasses import dataclass, field
 
 from autograder.engine.repair import read_notebook as reading
 from autograder.engine.repair.match_cells import ANSWERS
-from autograder.engine.repair.read_notebook import Handed, Unreadable
+from autograder.engine.repair.read_notebook import SubmittedCell, Unreadable
 from autograder.engine.repair.rebuild import Repaired, rebuild
 from autograder.model.archives import DAMAGED, zip_entries
+from autograder.model.cells import Role
 from autograder.model.errors import Refusal
 from autograder.model.files import Files
 from autograder.model.plan import NotebookPlan
+from autograder.model.result import ResultStatus
 from autograder.model.submission import SECRET, TIMESTAMP
 from chainrule import symbols
 
@@ -27,15 +29,16 @@ MOST_ZIPPED = 50_000
 
 
 @dataclass
-class Found:
-    """`status` is "graded" (there is work to grade), "missing" or "unreadable"."""
+class FoundWork:
+    """What a submission holds for one of our notebooks."""
 
-    status: str
+    status: ResultStatus  # GRADED if there is work to grade
     repaired: Repaired
     file: str = ""
     problem: str = ""
     review: list[str] = field(default_factory=list)  # doubts that a TA must settle
-    cells: list[Handed] = field(default_factory=list)  # as handed in
+    cells: list[SubmittedCell] = field(default_factory=list)  # as handed in
+    content: bytes = b""
     beside: list[str] = field(default_factory=list)  # the student's other files
 
 
@@ -66,7 +69,7 @@ def _named_like(file: str, plans: list[NotebookPlan]) -> str:
     )
 
 
-def _home(file: str, cells: list[Handed], plans: list[NotebookPlan]) -> str:
+def _home(file: str, cells: list[SubmittedCell], plans: list[NotebookPlan]) -> str:
     """Which of our notebooks this is. Content outweighs the name, since files get swapped."""
     seen = {mark for c in cells for mark in (c.grade_id, c.id, c.source.strip(), *symbols.defined(c.source))}
     shares = {}
@@ -75,7 +78,7 @@ def _home(file: str, cells: list[Handed], plans: list[NotebookPlan]) -> str:
             {c.grade_id, c.id, c.released.strip(), *symbols.defined(c.released)} - {""} for c in plan.cells
         ]
         every = set().union(*marks)
-        functions = {name for c in plan.cells if c.role == "answer" for name in symbols.defined(c.released)}
+        functions = {name for c in plan.cells if c.role == Role.ANSWER for name in symbols.defined(c.released)}
         share = (
             (sum(bool(each & seen) for each in marks) / len(marks) + len(every & seen) / len(every)) / 2
             if every
@@ -95,8 +98,8 @@ def _answers(repaired: Repaired) -> set[tuple[str, str]]:
 
 
 def _pick(
-    plan: NotebookPlan, copies: dict[str, list[Handed]], namesakes: list[str], others: list[str]
-) -> Found:
+    plan: NotebookPlan, copies: dict[str, list[SubmittedCell]], namesakes: list[str], others: list[str]
+) -> FoundWork:
     """`namesakes` and `others` say why files with and without this notebook's name could not be read."""
     broken = namesakes + others
     exact = f"{plan.name}.ipynb"
@@ -105,10 +108,10 @@ def _pick(
     complete = [file for file in rebuilt if not any(answers[file] < other for other in answers.values())]
     file = max(complete, key=lambda file: (file == exact, len(answers[file]), file))
     if broken and not answers[file]:
-        return Found(
-            "unreadable", rebuild(plan.cells, []), problem=f"{'; '.join(broken)}, and {file} has no answers"
+        return FoundWork(
+            ResultStatus.UNREADABLE, rebuild(plan.cells, []), problem=f"{'; '.join(broken)}, and {file} has no answers"
         )
-    found = Found("graded", rebuilt[file], file, cells=copies[file])
+    found = FoundWork(ResultStatus.GRADED, rebuilt[file], file, cells=copies[file])
     if file != exact:
         found.repaired.notes.insert(0, f"The work was found in {file}.")
     if rivals := [other for other in complete if not answers[other] <= answers[file]]:
@@ -122,7 +125,7 @@ def _pick(
     return found
 
 
-def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = ()) -> dict[str, Found]:
+def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = ()) -> dict[str, FoundWork]:
     """Return what there is for each of our notebooks."""
     listed = list(files)
 
@@ -134,12 +137,12 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
     candidates = {name: content for name, content in (files | zipped).items() if _is_notebook(name, content)}
     if len(candidates) > MOST_NOTEBOOKS:
         problem = f"more than the limit of {MOST_NOTEBOOKS} notebooks were handed in"
-        return {plan.name: Found("unreadable", rebuild(plan.cells, []), problem=problem) for plan in plans}
-    copies: dict[str, dict[str, list[Handed]]] = {plan.name: {} for plan in plans}
+        return {plan.name: FoundWork(ResultStatus.UNREADABLE, rebuild(plan.cells, []), problem=problem) for plan in plans}
+    copies: dict[str, dict[str, list[SubmittedCell]]] = {plan.name: {} for plan in plans}
     broken: dict[str, list[str]] = {name: [] for name in (*copies, "")}
     strays: list[str] = []
-    for raw_name, content in candidates.items():
-        file = reading.text_of(raw_name)
+    contents = {reading.text_of(name): content for name, content in candidates.items()}
+    for file, content in contents.items():
         try:
             cells = reading.read(content)
         except Unreadable as error:
@@ -161,7 +164,7 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
     for plan in plans:
         if copies[plan.name]:
             found[plan.name] = _pick(plan, copies[plan.name], broken[plan.name], broken[""])
-            found[plan.name].beside = beside
+            found[plan.name].beside, found[plan.name].content = beside, contents[found[plan.name].file]
             continue
         # Only a plain absence is an earned 0. Anything that could be the work goes to a TA.
         exports = [name for name in others if EXPORT.search(name)]
@@ -169,9 +172,9 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
         doubts = broken[plan.name] + broken[""] + foreign + exported
         if not doubts and not any(copies.values()):
             doubts = ["no notebook was handed in" + (f", only {', '.join(others[:5])}" if others else "")]
-        status = "unreadable" if doubts else "missing"
+        status = ResultStatus.UNREADABLE if doubts else ResultStatus.MISSING
         problem = "; ".join(doubts[:5]) or f"{plan.name}.ipynb was not handed in"
-        found[plan.name] = Found(status, rebuild(plan.cells, []), problem=problem)
+        found[plan.name] = FoundWork(status, rebuild(plan.cells, []), problem=problem)
     return found
 
 
@@ -192,22 +195,26 @@ def _shadows(path: str, files: Files, supporting: Files) -> bool:
     return bool(spec and spec.origin)
 
 
-def working_files(files: Files, found: Found, supporting: Files, editable: list[str]) -> Files:
-    """The folder that the notebook runs in: the student's files beside it, under our own."""
+def working_files(
+    files: Files, found: FoundWork, supporting: Files, editable: list[str], notebooks: Files
+) -> Files:
+    """The folder that the notebook runs in: the student's files beside it, under our own.
+
+    `notebooks` are the assignment's others, under their right names.
+    """
     folder = posixpath.dirname(found.file) + "/"
-    # Notebooks are large, and only code that names one, as `%run other.ipynb` does, has a use for them.
-    notebooks = any("ipynb" in piece.source for piece in found.repaired.pieces if piece.runs)
+    # A notebook is large, and only code that opens it has a use for the one that is notebook_run.
+    code = [piece.source.encode() for piece in found.repaired.pieces if piece.runs]
+    code += [raw for name, raw in (supporting | files).items() if name.endswith(".py")]
+    unused = "" if any(b"ipynb" in text for text in code) else found.file
 
     def beside(some: Files) -> Files:
-        return {
-            name.removeprefix(folder): content
-            for name, content in some.items()
-            if notebooks or not _is_notebook(name, content)
-        }
+        return {name.removeprefix(folder): content for name, content in some.items() if name != unused}
 
     theirs = beside(files)
     if found.file not in files:
         theirs = overlay(theirs, beside(_unzipped(files, lambda name: name.startswith(folder))), [])
+    theirs = overlay(theirs, notebooks, [])
     shadowing = [name for name in theirs if _shadows(name, theirs, supporting)]
     found.repaired.note(
         "Left out, since it would hide a module of the same name", list(map(reading.text_of, shadowing))

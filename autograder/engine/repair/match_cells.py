@@ -4,11 +4,11 @@ import re
 from collections import defaultdict
 from collections.abc import Callable
 
-from autograder.engine.repair.read_notebook import Handed
-from autograder.model.cells import Cell
+from autograder.engine.repair.read_notebook import SubmittedCell
+from autograder.model.cells import Cell, Role
 from chainrule import symbols
 
-ANSWERS = ("answer", "written")
+ANSWERS = (Role.ANSWER, Role.WRITTEN)
 
 
 def same(one: str, other: str) -> bool:
@@ -26,7 +26,7 @@ def is_blank(ours: Cell, source: str) -> bool:
     if source == ours.released or not source.strip():
         return True
     return same(source, ours.released) and (
-        ours.role != "answer" or _depths(source) == _depths(ours.released)
+        ours.role != Role.ANSWER or _depths(source) == _depths(ours.released)
     )
 
 
@@ -40,10 +40,10 @@ def likeness(one: str, other: str) -> float:
     return len(words & others) / len(words | others) if words else float(same(one, other))
 
 
-class Matching:
+class CellMatcher:
     """`found` maps the index of one of our cells to the index of the student's."""
 
-    def __init__(self, ours: list[Cell], theirs: list[Handed]) -> None:
+    def __init__(self, ours: list[Cell], theirs: list[SubmittedCell]) -> None:
         self.ours, self.theirs = ours, theirs
         self.found: dict[int, int] = {}
         self.how: dict[int, str] = {}  # where metadata did not settle it
@@ -60,7 +60,7 @@ class Matching:
         taken = set(self.found.values()) | self.dropped
         return [j for j in range(len(self.theirs)) if j not in taken]
 
-    def _by_key(self, how: str, our_key: Callable[[Cell], str], their_key: Callable[[Handed], str]) -> None:
+    def _by_key(self, how: str, our_key: Callable[[Cell], str], their_key: Callable[[SubmittedCell], str]) -> None:
         wanted, offered = defaultdict(list), defaultdict(list)
         for i, cell in enumerate(self.ours):
             if i not in self.found:
@@ -89,17 +89,17 @@ class Matching:
             worked = [j for j in copies if not is_blank(ours, self.theirs[j].source)]
             functions = symbols.defined(ours.released)
             fitting = [j for j in worked if functions & symbols.defined(self.theirs[j].source)]
-            if ours.role == "written":  # a cell from elsewhere may bear the same id
+            if ours.role == Role.WRITTEN:  # a cell from elsewhere may bear the same id
                 fitting = [
                     j for j in worked if j - 1 == self.found.get(i - 1) or self._follows_question(i, j)
                 ]
             if functions and not fitting and unchanged:
                 worked = []  # a copy that the student reused for something else
             pool = fitting or worked or copies[:1] if worked else unchanged or copies
-            chosen = self._seen_by_test(i, pool, pool[0]) if ours.role == "answer" else pool[0]
+            chosen = self._seen_by_test(i, pool, pool[0]) if ours.role == Role.ANSWER else pool[0]
             unchanged = [j for j in copies if is_blank(ours, self.theirs[j].source)]
         elif unchanged:
-            chosen = unchanged[-1] if ours.role == "test" else unchanged[0]
+            chosen = unchanged[-1] if ours.role == Role.TEST else unchanged[0]
         else:
             chosen = max(copies, key=lambda j: likeness(self.theirs[j].source, ours.released))
         self.dropped |= set(unchanged) - {chosen}
@@ -107,7 +107,7 @@ class Matching:
 
     def _seen_by_test(self, i: int, copies: list[int], otherwise: int) -> int:
         """Run from the top, the last copy above the test is the one that the test sees."""
-        tests = [k for k in range(i, len(self.ours)) if self.ours[k].role == "test" and k in self.found]
+        tests = [k for k in range(i, len(self.ours)) if self.ours[k].role == Role.TEST and k in self.found]
         return max((j for j in copies if tests and j < self.found[tests[0]]), default=otherwise)
 
     def _follows_question(self, i: int, j: int) -> bool:
@@ -121,7 +121,7 @@ class Matching:
     def _by_function(self) -> None:
         """Also where the answer's own cell is untouched, and the student wrote the function elsewhere."""
         for i, ours in enumerate(self.ours):
-            if ours.role != "answer" or not (functions := symbols.defined(ours.released)):
+            if ours.role != Role.ANSWER or not (functions := symbols.defined(ours.released)):
                 continue
             source = self.theirs[self.found[i]].source if i in self.found else ""
             if is_blank(ours, source) or not functions & bound(source):
@@ -154,7 +154,7 @@ class Matching:
             if i not in self.found and ours.role in ANSWERS:
                 gap = [j for j in self._gap(i) if self.theirs[j].source.strip()]
                 typed = [j for j in gap if self.theirs[j].cell_type == ours.cell_type]
-                if ours.role == "answer" and not typed:
+                if ours.role == Role.ANSWER and not typed:
                     gap = [
                         j for j in gap if self.theirs[j].cell_type == "raw"
                     ]  # prose is not an answer in code
@@ -165,7 +165,7 @@ class Matching:
         """People leave "YOUR ANSWER HERE" as it is, and write in a new cell next to it."""
         for i, ours in enumerate(self.ours):
             if ours.role in ANSWERS and i in self.found and is_blank(ours, self.theirs[self.found[i]].source):
-                if ours.role == "answer" and (ours.points is None or symbols.defined(ours.released)):
+                if ours.role == Role.ANSWER and (ours.points is None or symbols.defined(ours.released)):
                     continue
                 free = self.free()
                 beside = [j for j in (self.found[i] + 1, self.found[i] - 1) if j in free]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from autograder.engine.repair.rebuild import Piece
+from autograder.model.cells import Role
 from chainrule import symbols
 
 DOCUMENT = re.compile(
@@ -14,6 +15,7 @@ DOCUMENT = re.compile(
 )
 NO_ANSWERS = ("timestamp.txt", "requirements.txt", "START-HERE.txt")
 LABEL = r"(?im)\b(?:q|question|answer|ans|a)[ .#]*{0}\b|^[ \t#*>(]*{0}[.):](?!\d)"
+ONE_STRING = re.compile(r"""(?:print\(|\w+ = )?(?:'[^']*'|"[^"]*")\)?""")
 SENTENCE = 4  # words
 REMARK = 12  # words; a comment on code is seldom as long
 
@@ -31,7 +33,8 @@ def _words(text: str) -> list[str]:
 def _is_prose(text: str, least: int) -> bool:
     labelled = re.search(LABEL.format(r"\d\d?") + r"|\banswers?\b", text)
     spaceless = len(re.findall(r"[\u0e00-\u0eff\u3040-\u9fff]", text)) // 2  # as Thai and Chinese are
-    return len(_words(text)) + spaceless >= least or bool(labelled and _words(text))
+    words = sum(bool(_words(chunk)) for chunk in text.split())  # a path or a formula is one
+    return words + spaceless >= least or bool(labelled and words)
 
 
 def _added(piece: Piece) -> str:
@@ -47,11 +50,11 @@ def _in_code(piece: Piece, added: str, near: bool) -> Iterator[str]:
     assert piece.theirs
     statements = symbols.statements(piece.theirs.source)
     comments = "\n".join(re.findall(r"#[ \t]*(.*)", added))
-    if not statements and piece.role != "answer":  # comments alone, %%markdown, or prose typed as code
+    if not statements and piece.role != Role.ANSWER:  # comments alone, %%markdown, or prose typed as code
         if _is_prose(added, 1 if near else SENTENCE):
             yield added
         return
-    if piece.role == "answer":
+    if piece.role == Role.ANSWER:
         if re.search(r"(?i)\b(?:q|question)[ .#]*\d", comments):
             yield comments
     elif _is_prose(comments, SENTENCE if near else REMARK):
@@ -59,25 +62,25 @@ def _in_code(piece: Piece, added: str, near: bool) -> Iterator[str]:
     released = symbols.statements(piece.ours.released) if piece.ours else ()
     for statement in statements:
         if statement.kind == "other" and statement not in released:
-            nodes = ast.walk(ast.parse(statement.text))
-            text = " ".join(
-                n.value for n in nodes if isinstance(n, ast.Constant) and isinstance(n.value, str)
-            )
-            if _is_prose(text, 1 if near else SENTENCE):
-                yield text
+            nodes = list(ast.walk(ast.parse(statement.text)))
+            constants = [node.value for node in nodes if isinstance(node, ast.Constant)]
+            strings = [value for value in constants if isinstance(value, str)]
+            alone = near and ONE_STRING.fullmatch(statement.text)
+            if any(_is_prose(text, 1 if alone else SENTENCE) for text in strings):
+                yield " ".join(strings)
 
 
 def in_cells(pieces: list[Piece]) -> list[Misplaced]:
     """What the student wrote outside the boxes for written answers."""
     found, near = [], False
     for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
-        near = near or piece.role == "written" or bool(following and following.role == "written")
-        if piece.role == "written" or not piece.theirs or not (added := _added(piece)):
+        near = near or piece.role == Role.WRITTEN or bool(following and following.role == Role.WRITTEN)
+        if piece.role == Role.WRITTEN or not piece.theirs or not (added := _added(piece)):
             continue
         where = "another cell" if piece.ours else "a new cell"
         if piece.theirs.cell_type == "code":
             found += [Misplaced(where, text) for text in _in_code(piece, added, near and not piece.ours)]
-        elif piece.role != "answer" and (near or "![" in added or _is_prose(added, SENTENCE)):
+        elif piece.role != Role.ANSWER and (near or "![" in added or _is_prose(added, SENTENCE)):
             found.append(Misplaced(where, added))
     return found
 
@@ -99,7 +102,7 @@ def in_other_boxes(pieces: list[Piece], blank: int) -> list[Misplaced]:
         above = [piece.ours for piece in pieces[:index] if piece.ours]
         return above[-1].released if above else ""
 
-    boxes = [index for index, piece in enumerate(pieces) if piece.role == "written"]
+    boxes = [index for index, piece in enumerate(pieces) if piece.role == Role.WRITTEN]
     asked = question(blank)
     printed = re.search(r"(?i)\bq(?:uestion)? *(\d+)", asked)
     number = printed[1] if printed else sum(index <= blank for index in boxes)

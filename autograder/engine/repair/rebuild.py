@@ -4,9 +4,9 @@ import builtins
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from autograder.engine.repair.match_cells import ANSWERS, Matching, bound, is_blank, same
-from autograder.engine.repair.read_notebook import Handed
-from autograder.model.cells import Cell
+from autograder.engine.repair.match_cells import ANSWERS, CellMatcher, bound, is_blank, same
+from autograder.engine.repair.read_notebook import SubmittedCell
+from autograder.model.cells import Cell, Role
 from chainrule import symbols
 
 
@@ -15,10 +15,10 @@ class Piece:
     """A cell of the repaired notebook."""
 
     ours: Cell | None
-    theirs: Handed | None
+    theirs: SubmittedCell | None
     cell_type: str
     source: str
-    role: str  # a Cell's role, or "own"
+    role: Role
     blank: bool = False
     rescued: str = ""  # statements that an answer needs, from text that is not otherwise run
     elsewhere: str = ""  # of a blank written answer, what may have been meant for it
@@ -29,7 +29,7 @@ class Piece:
 
     @property
     def runs(self) -> bool:
-        return self.cell_type == "code" and self.role != "experiment"
+        return self.cell_type == "code" and self.role != Role.EXPERIMENT
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Repaired:
             self.notes.append(f"{what}: {', '.join(labels[:8])}{more}.")
 
 
-def _piece(ours: Cell, theirs: Handed | None) -> Piece:
+def _piece(ours: Cell, theirs: SubmittedCell | None) -> Piece:
     role = ours.role
     if role in ANSWERS:
         blank = theirs is None or is_blank(ours, theirs.source)
@@ -55,29 +55,29 @@ def _piece(ours: Cell, theirs: Handed | None) -> Piece:
             role,
             blank,
         )
-    if theirs and role in ("plain", "experiment") and not same(theirs.source, ours.released):
+    if theirs and role in (Role.PLAIN, Role.EXPERIMENT) and not same(theirs.source, ours.released):
         return Piece(ours, theirs, theirs.cell_type, theirs.source, role)
-    if theirs and role in ("plain", "experiment") and theirs.cell_type == "code" == ours.cell_type:
+    if theirs and role in (Role.PLAIN, Role.EXPERIMENT) and theirs.cell_type == "code" == ours.cell_type:
         return Piece(ours, theirs, "code", theirs.source, role)  # indentation matters
     return Piece(ours, theirs, ours.cell_type, ours.source, role)
 
 
-def _own(theirs: Handed, skip_experiments: bool) -> Piece:
-    role = "experiment" if theirs.experiment and skip_experiments else "own"
+def _own(theirs: SubmittedCell, skip_experiments: bool) -> Piece:
+    role = Role.EXPERIMENT if theirs.experiment and skip_experiments else Role.OWN
     return Piece(None, theirs, theirs.cell_type, theirs.source, role)
 
 
-def _last_restored(ours: list[Cell], matching: Matching, i: int) -> int:
+def _last_restored(ours: list[Cell], matching: CellMatcher, i: int) -> int:
     """Own cells go below the given cells that we put back, since they may be what replaced those."""
-    while i + 1 < len(ours) and i + 1 not in matching.found and ours[i + 1].role in ("plain", "given"):
+    while i + 1 < len(ours) and i + 1 not in matching.found and ours[i + 1].role in (Role.PLAIN, Role.GIVEN):
         i += 1
     return i
 
 
-def rebuild(ours: list[Cell], theirs: list[Handed]) -> Repaired:
-    matching = Matching(ours, theirs)
+def rebuild(ours: list[Cell], theirs: list[SubmittedCell]) -> Repaired:
+    matching = CellMatcher(ours, theirs)
     owner = {j: i for i, j in matching.found.items()}
-    has_experiments = any(cell.role == "experiment" for cell in ours)
+    has_experiments = any(cell.role == Role.EXPERIMENT for cell in ours)
     # Our order holds. An own cell goes with the answer below it, or else stays under the cell above it.
     before: dict[int, list[Piece]] = defaultdict(list)
     after: dict[int, list[Piece]] = defaultdict(list)
@@ -85,7 +85,7 @@ def rebuild(ours: list[Cell], theirs: list[Handed]) -> Repaired:
     above = _last_restored(ours, matching, -1)
     for j, cell in enumerate(theirs):
         if j in owner:
-            (before[owner[j]] if ours[owner[j]].role == "answer" else after[above]).extend(waiting)
+            (before[owner[j]] if ours[owner[j]].role == Role.ANSWER else after[above]).extend(waiting)
             waiting, above = [], _last_restored(ours, matching, owner[j])
         elif j not in matching.dropped and cell.source.strip():
             waiting.append(_own(cell, has_experiments))
@@ -101,7 +101,7 @@ def rebuild(ours: list[Cell], theirs: list[Handed]) -> Repaired:
     return repaired
 
 
-def _explain(repaired: Repaired, matching: Matching) -> None:
+def _explain(repaired: Repaired, matching: CellMatcher) -> None:
     ours, found = matching.ours, matching.found
     label = [cell.grade_id or f"cell {i + 1}" for i, cell in enumerate(ours)]
     theirs = {i: matching.theirs[j] for i, j in found.items()}
@@ -116,7 +116,7 @@ def _explain(repaired: Repaired, matching: Matching) -> None:
         "Changed back to the right cell type",
         [label[i] for i in marked if theirs[i].cell_type != ours[i].cell_type],
     )
-    locked = [i for i in marked if ours[i].role in ("test", "given", "task")]
+    locked = [i for i in marked if ours[i].role in (Role.TEST, Role.GIVEN, Role.TASK)]
     repaired.note(
         "Edited, and restored", [label[i] for i in locked if not same(theirs[i].source, ours[i].released)]
     )
@@ -147,7 +147,7 @@ def _rescue(repaired: Repaired) -> None:
     known = {name for statement in running for name in statement.binds}
     wanted: set[str] = set()
     for piece in pieces:
-        if piece.ours and piece.role == "answer":
+        if piece.ours and piece.role == Role.ANSWER:
             own = {name for statement in symbols.statements(piece.source) for name in statement.binds}
             wanted |= symbols.defined(piece.ours.released) or own
     stubs = {name for piece in pieces if piece.blank for name in symbols.defined(piece.source)} - known
@@ -162,16 +162,18 @@ def _rescue(repaired: Repaired) -> None:
             or piece.theirs.cell_type != "code"
         ):
             continue
-        if piece.role == "experiment" or (
-            piece.role in ("given", "test") and piece.theirs.source != piece.source
+        if piece.role == Role.EXPERIMENT or (
+            piece.role in (Role.GIVEN, Role.TEST) and piece.theirs.source != piece.source
         ):
             released = symbols.statements(piece.ours.released) if piece.ours else ()
             at_hand = known | symbols.defined(piece.theirs.source) | set(vars(builtins))
             for each in symbols.statements(piece.theirs.source):
                 # What the student added may also fill in a table, or stand in for a stub.
                 binds = each.binds - stubs if each in released else each.binds | each.changes
-                if each.text.endswith("import *") and each not in released:
-                    binds = frozenset({each.text})  # it may bind anything, so it is always wanted
+                if each not in released and (
+                    each.text.endswith("import *") or each.text.startswith("sys.path")
+                ):
+                    binds = frozenset({each.text})  # it may be behind any name, so it is always wanted
                     wanted |= binds
                 if each in released or not _mends(each, theirs, at_hand):
                     binds -= known

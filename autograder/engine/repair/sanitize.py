@@ -1,4 +1,4 @@
-"""Make students' Markdown and outputs safe to show. The formgrader renders whatever `autograded/` holds."""
+"""Make students' outputs and attachments safe to show. The formgrader renders whatever `autograded/` holds."""
 
 import base64
 import re
@@ -7,33 +7,13 @@ from typing import Any
 import nh3
 
 from autograder.engine.repair.read_notebook import part, text_of
+from autograder.engine.repair.safe_markdown import markdown, tex
 from autograder.engine.sandbox.capture import CUT, MOST_OUTPUTS, MOST_RICH, MOST_TEXT
 from autograder.model.cells import Json
 
 IMAGES = ("image/png", "image/jpeg", "image/gif")
 MOST_PER_NOTEBOOK = 12_000_000
-BARE_TAGS = "b|i|u|em|strong|sub|sup|code|br|hr"
-# A picture in the notebook, or in a file handed in beside it.
-PICTURE = r"attachment:|data:image/(?:png|jpeg|gif);|(?:\./)?\w[\w%/-]{0,200}\.(?i:png|jpe?g|gif)\)"
 ANSI = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
-
-
-def _tex(text: str) -> str:
-    """MathJax would follow these to a script or restyle the page."""
-    return re.sub(
-        r"\\(?=href|require|style|class|cssId|unicode|bbox|mmlToken|def|let|(re)?newcommand)", r"\\ ", text
-    )
-
-
-def markdown(text: str) -> str:
-    """A space after `<` makes a tag plain text, and leaves formulas such as $a<b$ as they were."""
-    text = re.sub(r"""<img [^<>]{0,200}?src=["']([^"'<>()\s]+)["'][^<>]{0,200}>""", r"![](\1)", text)
-    text = re.sub(rf"<(?!/?(?:{BARE_TAGS})\s*/?>)(?=[A-Za-z/!?])", "< ", text)
-    text = re.sub(rf"!\[(?![^\[\]\\`\n]*\]\((?:{PICTURE}))", "! [", text)
-    # Links go to the web or nowhere: not to a script, nor to a page that was handed in.
-    text = re.sub(rf"\]\((?!https?://|#|{PICTURE})", "] (", text)
-    text = re.sub(r"(?m)^([ \t>*+\-\d.)]{0,40}\[[^\]]{0,999}\]):(?!\s*https?://)", r"\1 :", text)
-    return _tex(re.sub(r"(?i)([`~]{3}\s*)mermaid", r"\1text", text))
 
 
 def _image(value: Any) -> str:
@@ -68,7 +48,7 @@ def cut(text: str, most: int = MOST_TEXT) -> str:
 def _plain(text: str) -> str:
     # A progress bar redraws its line; only the last state is worth keeping.
     lines = ANSI.sub("", cut(text, 50 * MOST_TEXT)).split("\n")
-    return _tex(cut("\n".join(line.rstrip("\r").rpartition("\r")[2].replace("\b", "") for line in lines)))
+    return cut("\n".join(line.rstrip("\r").rpartition("\r")[2].replace("\b", "") for line in lines))
 
 
 def _bundle(data: Json) -> Json:
@@ -77,7 +57,7 @@ def _bundle(data: Json) -> Json:
         encoded = base64.b64encode(svg.encode()).decode()  # as an image, its scripts do not run
         safe["text/html"] = f'<img src="data:image/svg+xml;base64,{encoded}">'
     elif 0 < len(page := text_of(data.get("text/html"))) <= 10 * MOST_TEXT:
-        safe["text/html"] = _tex(html(page))
+        safe["text/html"] = tex(html(page))
     elif prose := text_of(data.get("text/markdown") or data.get("text/latex")):
         safe["text/markdown"] = markdown(cut(prose))
     return safe | {"text/plain": _plain(text_of(data.get("text/plain")))}

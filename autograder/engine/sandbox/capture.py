@@ -23,6 +23,9 @@ class Stream(io.TextIOBase):
     def writable(self) -> bool:
         return True
 
+    def close(self) -> None:
+        pass
+
     def fileno(self) -> int:
         return 1 if self.name == "stdout" else 2
 
@@ -61,7 +64,8 @@ class Capture:
     def text(self, name: str, text: str) -> None:
         if self.text_left <= 0 or not text:
             return
-        text = text[: self.text_left] + CUT * (len(text) >= self.text_left)
+        if len(text) >= self.text_left:
+            text = text[: self.text_left] + CUT
         self.text_left -= len(text)
         if self.outputs and self.outputs[-1].get("name") == name:
             self.outputs[-1]["text"] += text

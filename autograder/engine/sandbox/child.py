@@ -13,7 +13,9 @@ import numpy as np
 
 from autograder.engine.sandbox import wire
 from autograder.engine.sandbox.refusals import Refusals
-from autograder.engine.sandbox.shell import Shell
+from autograder.engine.sandbox.scratch import work_folder
+from autograder.engine.sandbox.shell import CellRequest, Shell
+from autograder.model.policy import Policy
 from chainrule import calling, codec
 from chainrule.cases import Call
 
@@ -48,7 +50,7 @@ class Server:
         self.refusals.listen()
 
     def cell(self, **step: Any) -> dict[str, Any]:
-        run = self.shell.run(**step, starting=self.send)
+        run = self.shell.event_loop().run_until_complete(self.shell.run(CellRequest(**step), self.send))
         return run | {"refused": self._refused(run["error"]["message"] if run["error"] else "")}
 
     def mark(self, names: list[str]) -> None:
@@ -70,19 +72,24 @@ class Server:
         namespace.update(lent)
         _seed()
         self.shell.capture.reset()
+        sys.stdout, sys.stderr = self.shell.capture.streams  # a cell may have left a closed file there
         with self.shell.builtin_trap:
             outcome = calling.run(Call(**call), namespace)
         namespace.update(own)
         return [vars(outcome), self._refused(outcome.message)]
 
 
-def serve(grader: socket.socket, scratch: Path, shell: Shell) -> None:
-    os.chdir(scratch / "work")
-    os.environ.update(HOME=str(scratch), TMPDIR=str(scratch))
+def move_in(scratch: Path, policy: Policy, shell: Shell) -> None:
+    os.chdir(work := work_folder(scratch, policy))
+    os.environ.update(HOME=str(scratch), TMPDIR=str(scratch), JOBLIB_TEMP_FOLDER=str(scratch))
     tempfile.tempdir, sys.dont_write_bytecode = None, True
-    sys.path[:0] = ["", str(scratch / "work")]  # as in Jupyter, imports follow a change of folder
+    sys.path[:0] = ["", str(work)]  # as in Jupyter, imports follow a change of folder
     sys.stdout, sys.stderr = shell.capture.streams
+    shell.move_in(scratch)
     _seed()
+
+
+def serve(grader: socket.socket, scratch: Path, shell: Shell) -> None:
     server, requests = Server(grader, scratch, shell), grader.makefile("rb")
     while header := requests.read(4):
         operation, arguments = codec.decode(requests.read(wire.length(header)))

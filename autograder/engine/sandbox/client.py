@@ -15,11 +15,11 @@ from typing import Any
 
 import psutil
 
-from autograder.engine.sandbox import wire
+from autograder.engine.sandbox import scratch, support, wire
 from autograder.engine.sandbox.watch import TICK, Watch
 from autograder.model import files
 from autograder.model.errors import GraderFault, Refusal
-from autograder.model.policy import ALWAYS_DENIED, Policy
+from autograder.model.policy import ALWAYS_DENIED, Confinement, Policy
 from chainrule import codec
 
 # All that a child sees of the grader's environment: what Python needs to start and to compute alike.
@@ -33,6 +33,7 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
     "CUDA_VISIBLE_DEVICES": "",
     "MALLOC_ARENA_MAX": "2",
     "PYTHONHASHSEED": "0",
+    "PYTHONBREAKPOINT": "0",  # nobody is there to use a debugger
     "PYTHONUTF8": "1",
     "LANG": "C.UTF-8",
     "PATH": f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin",
@@ -40,11 +41,6 @@ ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
     "NBGRADER_EXECUTION": "autograde",
     "PIP_NO_INDEX": "1",  # so that `!pip install` fails at once
 }
-CANNOT_CONFINE = (
-    "This system cannot confine students' code ({}). Grade on Linux 5.13 or later with Landlock and "
-    "libseccomp, or in a Linux virtual machine, or pass --unconfined to run that code with your own rights "
-    "(for nbgrader's commands: c.Chainrule.unconfined = True)."
-)
 
 
 class Stopped(Exception):
@@ -58,7 +54,10 @@ class Sandbox:
     """One warm parent. It has one child at a time."""
 
     def __init__(self, policy: Policy) -> None:
-        self.policy = dataclasses.replace(policy, denied=policy.denied + ALWAYS_DENIED)
+        in_container = policy.confinement == Confinement.REQUIRED and bool(os.environ.get(support.CONTAINER))
+        self.policy = dataclasses.replace(
+            policy, denied=policy.denied + ALWAYS_DENIED, drop_root=policy.drop_root or in_container
+        )
         self.root = Path(tempfile.mkdtemp(prefix="chainrule-")).resolve()
         self.control, far = socket.socketpair()
         inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
@@ -125,10 +124,8 @@ class Child:
 
     def __init__(self, policy: Policy, contents: files.Files) -> None:
         self.sandbox = sandbox = sandbox_for(policy)
-        scratch = sandbox.root / "scratch"
-        files.remove(scratch)
-        (scratch / "work").mkdir(parents=True)
-        files.write_tree(scratch / "work", contents)
+        self.scratch = sandbox.root / "scratch"
+        scratch.fill(self.scratch, policy, contents)
         self.socket, far = socket.socketpair()
         self.buffer = bytearray()
         self.exit_code: int | None = None
@@ -139,13 +136,13 @@ class Child:
             hello = codec.decode(self.socket.recv(wire.length(header), socket.MSG_WAITALL))
         except (OSError, codec.NotPlain):
             raise sandbox.fault() from None
-        if hello["problem"] and policy.confinement == "required":
+        if hello["problem"] and policy.confinement == Confinement.REQUIRED:
             self.close()
-            raise Refusal(CANNOT_CONFINE.format(hello["problem"].splitlines()[0]))
+            raise Refusal(f"This system cannot confine students' code. {hello['problem']}")
         self.socket.settimeout(TICK)
         handed_in = sum(map(len, contents.values())) >> 20
         limits = dataclasses.replace(policy, disk_mb=policy.disk_mb + handed_in)
-        self.watch = Watch(sandbox.process.pid, hello["pid"], scratch, limits)
+        self.watch = Watch(sandbox.process.pid, hello["pid"], self.scratch, limits)
 
     def ask(self, operation: str, seconds: float, **arguments: Any) -> Any:
         """Return the child's reply, which may be any plain data. After Stopped, the child is gone."""

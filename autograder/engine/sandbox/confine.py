@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
-from landlock import FSAccess, Ruleset, landlock_abi_version
+from landlock import FSAccess, Ruleset
 
 from autograder.engine.sandbox import syscalls
 from autograder.model.files import KIT
@@ -19,9 +19,11 @@ from chainrule.data.storage import EMBEDDED
 SYSTEM = """
     /etc/ld.so.cache /etc/localtime /etc/passwd /etc/group /etc/nsswitch.conf /etc/mime.types /etc/fonts
     /etc/alternatives /etc/os-release /etc/matplotlibrc /dev/urandom /dev/random /dev/zero /proc/cpuinfo
-    /proc/meminfo /proc/stat /sys/devices/system/cpu /sys/devices/system/node
+    /proc/meminfo /proc/stat /sys/devices/system/cpu /sys/devices/system/node /sys/fs/cgroup/cpu.max
+    /sys/fs/cgroup/cpu/cpu.cfs_quota_us /sys/fs/cgroup/cpu/cpu.cfs_period_us
 """.split()  # noqa: SIM905
 PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER = 1, 36
+CAP_DAC_READ_SEARCH = 1 << 2
 libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -37,10 +39,9 @@ def _around(path: Path, denied: list[Path]) -> Iterator[Path]:
             yield from _around(entry, denied)
 
 
-def _drop_capabilities() -> None:
-    """Root keeps only the power to read what Landlock allows, since Python may be in another user's home."""
-    version_3, read_search = 0x20080522, 1 << 2
-    for kept in (read_search, 0):
+def drop_capabilities(wanted: int = 0) -> None:
+    version_3 = 0x20080522
+    for kept in (wanted, 0):
         if libc.capset(struct.pack("Ii", version_3, 0), struct.pack("6I", kept, kept, 0, 0, 0, 0)) == 0:
             return
     raise OSError(ctypes.get_errno(), "capabilities could not be dropped")
@@ -50,7 +51,7 @@ def set_limits(policy: Policy) -> None:
     for limit, value in (
         (resource.RLIMIT_AS, psutil.Process().memory_info().vms + (policy.memory_mb << 20)),
         (resource.RLIMIT_FSIZE, policy.disk_mb << 20),
-        (resource.RLIMIT_NOFILE, 256),
+        (resource.RLIMIT_NOFILE, 1024),
         (resource.RLIMIT_CORE, 0),
     ):
         hard = resource.getrlimit(limit)[1]
@@ -58,11 +59,10 @@ def set_limits(policy: Policy) -> None:
         resource.setrlimit(limit, (value, value))
 
 
-class Confinement:
+class Landlocked:
     """Worked out once in the warm parent, and applied in each child."""
 
-    def __init__(self, policy: Policy) -> None:
-        landlock_abi_version()  # raises where there is none
+    def __init__(self, policy: Policy, site: Path) -> None:
         self.policy = policy
         self.program = syscalls.compile_filter()
         denied = [Path(path).resolve() for path in policy.denied]
@@ -70,7 +70,9 @@ class Confinement:
         parts = ("bin", "lib", "lib64", "libexec", "share", "pyvenv.cfg")
         # These stay readable inside a denied folder, as a .venv in the course does.
         ours = [Path(prefix, part) for prefix in prefixes for part in parts]
-        ours = [path.resolve() for path in (*ours, KIT, EMBEDDED, *map(Path, [*SYSTEM, *policy.readable]))]
+        ours = [
+            path.resolve() for path in (*ours, site, KIT, EMBEDDED, *map(Path, [*SYSTEM, *policy.readable]))
+        ]
         folders = [Path(entry).resolve() for entry in sys.path]
         kept = [
             folder
@@ -97,5 +99,6 @@ class Confinement:
         ruleset.allow(scratch, rules=FSAccess.all() & ~(FSAccess.MAKE_CHAR | FSAccess.MAKE_BLOCK))
         ruleset.apply()
         os.close(ruleset._fd)
-        _drop_capabilities()
+        # Root keeps only the power to read what Landlock allows, since Python may be in another user's home.
+        drop_capabilities(CAP_DAC_READ_SEARCH)
         return syscalls.install(self.program)

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
+from autograder.model.cells import Role
+
 MODULES = ("numpy", "numpy.testing", "numpy.linalg", "math", "pandas.testing", "nose.tools", "unittest.case")
 PREFIXES = ("assert", "check", "allclose", "isclose", "array_eq")
 
@@ -36,11 +38,11 @@ class Guard:
         return changed
 
     @contextlib.contextmanager
-    def around(self, role: str, asked: list[str]) -> Iterator[None]:
-        for name in asked:  # an exercise called check_prime is no helper
-            self.names.pop(name, None)
-        if role not in ("test", "given", "plain"):
+    def around(self, role: Role, asked: list[str]) -> Iterator[None]:
+        """`asked` are the names that a student's cell may change, since the instructor's code there does."""
+        if role not in (Role.TEST, Role.GIVEN, Role.PLAIN):
             yield
+            self._accept(set(asked))
             return
         for owner, name in self._changed():
             setattr(owner, name, self.attributes[owner][name])
@@ -48,9 +50,20 @@ class Guard:
         before = dict(self.namespace)
         yield
         self.note_imports()
-        for owner, name in self._changed():  # a test may patch on purpose
-            self.attributes[owner][name] = getattr(owner, name, None)
+        self._accept(None)
         for name, value in self.namespace.items():
-            helper = callable(value) and str(name).startswith(PREFIXES) and before.get(name) is not value
-            if helper and (role == "given" or name.startswith("assert")):
+            helper = before.get(name) is not value and callable(value) and str(name).startswith(PREFIXES)
+            if helper and (role == Role.GIVEN or name.startswith("assert")):
                 self.names[name] = value
+
+    def _accept(self, names: set[str] | None) -> None:
+        """Take the present values of `names`, or of all, as the ones to go back to."""
+        if names is None or any(saved.keys() & names for saved in self.attributes.values()):
+            for owner, name in self._changed():
+                if names is None or name in names:
+                    self.attributes[owner][name] = getattr(owner, name, None)
+        for name in [name for name in self.names if names is None or name in names]:
+            if name in self.namespace:
+                self.names[name] = self.namespace[name]
+            else:
+                del self.names[name]

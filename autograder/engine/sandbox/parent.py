@@ -15,34 +15,47 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from autograder.engine.sandbox import child, wire
+from autograder.engine.sandbox import child, support, wire
 from autograder.engine.sandbox.shell import Shell
+from autograder.engine.sandbox.support import CannotConfine
 from autograder.model import files
-from autograder.model.policy import Policy
+from autograder.model.policy import Confinement, Policy
 
 
-def _confinement(policy: Policy) -> Any:
-    if sys.platform != "linux":
-        raise OSError("it is not Linux")
-    from autograder.engine.sandbox.confine import Confinement
+def _confinement(policy: Policy, site: Path) -> Any:
+    support.check_basics()
+    from autograder.engine.sandbox.confine import Landlocked
+    from autograder.engine.sandbox.separate_user import SeparateUser
 
     try:
-        return Confinement(policy)
-    except Exception:
-        if not policy.drop_root:
-            raise
-    from autograder.engine.sandbox.unprivileged import Unprivileged
+        support.check_landlock()
+    except CannotConfine:
+        if policy.drop_root:
+            return SeparateUser(policy)
+        raise
+    return Landlocked(policy, site)
 
-    return Unprivileged(policy)
+
+def _provide_pools(site: Path) -> None:
+    """In this process and so in its children, and in any Python that they start."""
+    from autograder.engine.sandbox import pools
+
+    os.environ[pools.FOLDER] = str(site.parent)
+    pools.install()
+    files.write(site / "sitecustomize.py", Path(pools.__file__).read_bytes(), 0o644)
+    site.chmod(0o755)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
 
 
 def main(control: socket.socket, root: Path, policy: Policy) -> None:
     confinement, problem = None, ""
-    if policy.confinement != "off":
+    if policy.confinement != Confinement.OFF:
+        (site := root / "site").mkdir()
         try:
-            confinement = _confinement(policy)
-        except Exception as error:
-            problem = f"{error}".strip() or type(error).__name__
+            confinement = _confinement(policy, site)
+            _provide_pools(site)
+        except CannotConfine as error:
+            problem = str(error)
     shell = Shell.start(root)
     for module in policy.preload:
         with contextlib.suppress(Exception):  # the cell that imports it will say why
@@ -55,21 +68,33 @@ def main(control: socket.socket, root: Path, policy: Policy) -> None:
             control.close()
             near.close()
             _become_child(
-                socket.socket(fileno=descriptors[0]), far, root / "scratch", shell, confinement, problem
+                socket.socket(fileno=descriptors[0]),
+                far,
+                root / "scratch",
+                policy,
+                shell,
+                confinement,
+                problem,
             )
         far.close()
         os.close(descriptors[0])
         with near:
             listeners = socket.recv_fds(near, 1, 1)[1]
         try:
-            _supervise(control, listeners, pid)
+            _supervise(control, listeners, pid, root / "scratch")
         finally:
             status = _end(pid)
         control.sendall(status.to_bytes(4, "little", signed=True))
 
 
 def _become_child(
-    grader: socket.socket, parent: socket.socket, scratch: Path, shell: Shell, confinement: Any, problem: str
+    grader: socket.socket,
+    parent: socket.socket,
+    scratch: Path,
+    policy: Policy,
+    shell: Shell,
+    confinement: Any,
+    problem: str,
 ) -> NoReturn:
     try:
         os.setpgid(0, 0)
@@ -80,23 +105,27 @@ def _become_child(
                 if (listener := confinement.apply(scratch)) is not None:
                     socket.send_fds(parent, [b"L"], [listener])
                     os.close(listener)
-            except OSError as error:
+            except CannotConfine as error:
                 problem = str(error)
+            except OSError as error:
+                problem = f"The sandbox could not be set up ({error}). Instead, {support.DOCKER}."
         parent.close()
+        if not problem or policy.confinement != Confinement.REQUIRED:
+            child.move_in(scratch, policy, shell)  # before the greeting, so that a fault is not the student's
         grader.sendall(wire.pack({"pid": os.getpid(), "problem": problem}))
         child.serve(grader, scratch, shell)
     finally:
         os._exit(1)
 
 
-def _supervise(control: socket.socket, listeners: list[int], pid: int) -> None:
+def _supervise(control: socket.socket, listeners: list[int], pid: int, scratch: Path) -> None:
     """Answer the child's requests until the grader is done with it, or is gone."""
     events = select.poll()
     events.register(control, select.POLLIN)
     if listeners:
-        from autograder.engine.sandbox.syscalls import Supervisor
+        from autograder.engine.sandbox.supervisor import Supervisor
 
-        supervisor = Supervisor(listeners[0], pid)
+        supervisor = Supervisor(listeners[0], pid, scratch)
         events.register(listeners[0], select.POLLIN)
     while control.fileno() not in (ready := dict(events.poll())):
         if ready[listeners[0]] & select.POLLIN:

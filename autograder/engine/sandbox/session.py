@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from autograder.engine.sandbox import scratch
 from autograder.engine.sandbox.client import Child, Stopped
 from autograder.engine.sandbox.refusals import Refused
+from autograder.model.cells import Role
 from autograder.model.errors import GraderFault
 from autograder.model.files import Files
-from autograder.model.policy import Policy
+from autograder.model.policy import Confinement, Policy
 from chainrule import codec
 from chainrule.cases import Call, Outcome
 
@@ -27,7 +29,7 @@ class Raised:
 
 
 @dataclass
-class Run:
+class CellRun:
     """What a cell did."""
 
     outputs: list[Any] = field(default_factory=list)
@@ -54,13 +56,15 @@ class Run:
 
 @dataclass
 class Step:
-    """A cell to run. With the role "mark", it is the place of an exercise's test."""
+    """A cell to run, or the place of an exercise's test."""
 
     name: str
     source: str
-    role: str = "own"
+    role: Role = Role.OWN
     keep_going: bool = False  # past a statement that raises
-    asked: list[str] = field(default_factory=list)  # the functions that an answer defines, or a test calls
+    asked: list[str] = field(default_factory=list)  # helpers that a student's cell may replace
+    tested: list[str] = field(default_factory=list)  # the exercise's functions
+    released: str = ""  # of a test, the text without its hidden block
     skip: list[int] = field(default_factory=list)
     stopped: str = ""
     timeouts: int = 0
@@ -92,8 +96,8 @@ class Session:
     ) -> None:
         """With `listen`, refusals are noticed even if the code catches them and says nothing."""
         self.policy, self.contents, self.steps = policy, contents, list(steps)
-        self.cell_seconds, self.listen = cell_seconds, listen and policy.confinement != "off"
-        self.runs: dict[str, Run] = {}
+        self.cell_seconds, self.listen = cell_seconds, listen and policy.confinement != Confinement.OFF
+        self.runs: dict[str, CellRun] = {}
         self.replacement: dict[str, Any] = {}
         self.refused = ""  # in the last call
         self._child: Child | None = None
@@ -109,6 +113,12 @@ class Session:
         child, self._child, self._done = self._child, None, 0
         if child:
             child.close()
+
+    def written(self) -> Files:
+        """End the child, and return the files that its cells added or changed."""
+        child = self.run_cells()
+        self._drop()
+        return scratch.written(child.scratch, self.policy, self.contents)
 
     def _stopped(self) -> None:
         self._drop()
@@ -132,21 +142,21 @@ class Session:
             except (Stopped, codec.NotPlain) as error:
                 stop = error if isinstance(error, Stopped) else Stopped("it sent nonsense")
                 step.stopped = step.stopped or str(stop)
-                step.dropped = stop.statement is None or step.role == "test" or step.definitions_only
+                step.dropped = stop.statement is None or step.role == Role.TEST or step.definitions_only
                 step.skip.append(stop.statement or 0)
                 step.timeouts += stop.slow
                 self._stopped()
 
     def _run(self, child: Child, step: Step) -> None:
-        run = Run()
+        run = CellRun()
         if step.dropped:
             pass
-        elif step.role == "mark":
-            child.ask("mark", self.cell_seconds, names=step.asked)
+        elif step.tested:
+            child.ask("mark", self.cell_seconds, names=step.tested)
         else:
-            sent = ("name", "source", "role", "keep_going", "asked", "skip", "definitions_only")
+            sent = ("name", "source", "released", "role", "keep_going", "asked", "skip", "definitions_only")
             fields = {key: getattr(step, key) for key in sent}
-            run = Run.from_plain(child.ask("cell", self.cell_seconds, **fields))
+            run = CellRun.from_plain(child.ask("cell", self.cell_seconds, **fields))
         if step.stopped:
             run.error = Raised("Stopped", step.stopped)
         if step.definitions_only:

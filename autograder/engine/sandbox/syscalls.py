@@ -1,16 +1,15 @@
 """The seccomp filter: what Landlock leaves open. A call that is not listed here does not exist."""
 
-import contextlib
 import ctypes
 import errno
 import fcntl
+import functools
 import os
 import socket
 import struct
 import tempfile
 import termios
 
-import psutil
 import pyseccomp as seccomp
 
 MOST_TASKS = 64  # processes and threads together
@@ -19,7 +18,7 @@ ALLOWED = """
     read write readv writev pread64 pwrite64 preadv pwritev close close_range lseek dup dup2 dup3 pipe pipe2
     stat fstat lstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat
     getdents getdents64 getcwd chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2
-    link linkat symlink symlinkat creat ftruncate fsync fdatasync flock umask fadvise64 sendfile
+    link linkat symlink symlinkat mknod mknodat creat ftruncate fsync fdatasync flock umask fadvise64 sendfile
     mmap munmap mremap mprotect madvise msync mincore brk membarrier get_mempolicy
     poll ppoll select pselect6 epoll_create epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd eventfd2
     sendto sendmsg recvfrom recvmsg shutdown getsockname getpeername getsockopt
@@ -30,26 +29,25 @@ ALLOWED = """
     getpid getppid gettid getpgrp getuid geteuid getgid getegid getgroups getresuid getresgid
     time times getrlimit getrusage getrandom uname sysinfo execve wait4 waitid exit exit_group
 """.split()  # noqa: SIM905
-# Landlock does not cover these, and `shutil.copy` expects them to succeed, so they do nothing.
+# Landlock does not cover these, and programs expect them to succeed, so they do nothing.
 IGNORED = """
-    chmod fchmod fchmodat chown fchown lchown fchownat utime utimes utimensat listxattr llistxattr
-    setsid setpgid
+    chown fchown lchown fchownat utime utimes listxattr llistxattr setsid setpgid setpriority sched_setaffinity
 """.split()  # noqa: SIM905
+STAMPS = ("chmod", "fchmod", "fchmodat", "utimensat")
 SPAWNS = ("clone", "fork", "vfork")
 SIGNALS = ("kill", "tgkill")
 NEW_NAMESPACES = 0x7E020000
 IOCTLS = (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO, termios.FIONREAD)
 FCNTLS = (*range(8), fcntl.F_DUPFD_CLOEXEC)  # flags and locks; F_SETOWN, at 8, would aim signals
 PR_SET_NAME, PR_GET_NAME = 15, 16
-NOTIFY_RECEIVE, NOTIFY_SEND = 0xC0502100, 0xC0182101
 
 
-def _number(name: str) -> int:
+def number(name: str) -> int:
     return seccomp.resolve_syscall(seccomp.Arch.NATIVE, name)
 
 
 def make_filter(supervised: bool = True) -> seccomp.SyscallFilter:
-    """A child that has a user id of its own needs no Supervisor: the kernel bounds its tasks and signals."""
+    """A child that has a user id of its own needs no Supervisor: the kernel bounds what it can touch."""
     rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.ENOSYS))
 
     def allow(name: str, argument: int, values: tuple[int, ...], mask: int = 0xFFFFFFFF) -> None:
@@ -60,7 +58,7 @@ def make_filter(supervised: bool = True) -> seccomp.SyscallFilter:
         (seccomp.ALLOW, ALLOWED),
         (seccomp.ERRNO(0), IGNORED),
         (seccomp.ERRNO(errno.EPERM), ("socket", "connect", "bind")),
-        (seccomp.NOTIFY, SPAWNS + SIGNALS) if supervised else (seccomp.ALLOW, ("fork", "vfork", *SIGNALS)),
+        (seccomp.NOTIFY if supervised else seccomp.ALLOW, ("fork", "vfork", *SIGNALS, *STAMPS)),
     ):
         for name in names:
             rules.add_rule(action, name)
@@ -73,11 +71,14 @@ def make_filter(supervised: bool = True) -> seccomp.SyscallFilter:
     allow("fcntl", 1, FCNTLS)
     allow("prctl", 0, (PR_SET_NAME, PR_GET_NAME))
     allow("prlimit64", 0, (0,))
-    if not supervised:
+    if supervised:
+        rules.add_rule(seccomp.NOTIFY, "clone")
+    else:
         allow("clone", 0, (0,), NEW_NAMESPACES)
     return rules
 
 
+@functools.cache
 def compile_filter() -> bytes:
     with tempfile.TemporaryFile() as file:
         make_filter().export_bpf(file)
@@ -90,43 +91,7 @@ def install(program: bytes) -> int:
     code = ctypes.create_string_buffer(program, len(program))
     header = struct.pack("HP", len(program) // 8, ctypes.addressof(code))
     set_filter, new_listener = 1, 8
-    listener = ctypes.CDLL(None, use_errno=True).syscall(_number("seccomp"), set_filter, new_listener, header)
+    listener = ctypes.CDLL(None, use_errno=True).syscall(number("seccomp"), set_filter, new_listener, header)
     if listener < 0:
         raise OSError(ctypes.get_errno(), "seccomp refused the filter")
     return listener
-
-
-class Supervisor:
-    """Answers a child's requests to spawn or signal. No rlimit counts tasks for root, so this does."""
-
-    def __init__(self, listener: int, group: int) -> None:
-        self.listener, self.group = listener, group
-        self.tasks = 1  # an upper bound, recounted only when it gets in the way
-
-    def answer(self) -> None:
-        with contextlib.suppress(OSError):  # the asker may have died
-            request = bytearray(80)
-            fcntl.ioctl(self.listener, NOTIFY_RECEIVE, request)
-            token, _, _, number, _, _, first = struct.unpack_from("QIIiIQi", request)
-            if number in map(_number, SIGNALS):
-                error = 0 if self._is_ours(first) else errno.EPERM
-            elif number == _number("clone") and first & NEW_NAMESPACES:
-                error = errno.EPERM
-            else:
-                error = 0 if self._has_room() else errno.EAGAIN
-            fcntl.ioctl(self.listener, NOTIFY_SEND, struct.pack("QqiI", token, 0, -error, not error))
-
-    def _is_ours(self, pid: int) -> bool:
-        try:
-            return pid in (0, -self.group) or (pid > 0 and os.getpgid(pid) == self.group)
-        except OSError:
-            return False
-
-    def _has_room(self) -> bool:
-        if self.tasks >= MOST_TASKS:
-            self.tasks = 0
-            for process in psutil.Process().children(recursive=True):
-                with contextlib.suppress(psutil.Error):
-                    self.tasks += process.num_threads()
-        self.tasks += 1
-        return self.tasks <= MOST_TASKS

@@ -56,13 +56,25 @@ class Watch:
             return f"it ran for more than {self.seconds:g} s of CPU time, and was stopped"
         if self.idle > 2 * self.seconds:
             return f"it waited for more than {2 * self.seconds:g} s, and was stopped"
-        if memory > self.policy.memory_mb << 20:
+        if memory > self.policy.memory_mb << 20 and _unshared(parent) > self.policy.memory_mb << 20:
             return f"it used more than {self.policy.memory_mb} MB of memory, and was stopped"
         if _exceeds(self.scratch, (self.policy.disk_mb << 20) - unlinked):
             return f"it wrote more than {self.policy.disk_mb} MB of files, and was stopped"
         if now - self.started > 60 + 30 * self.seconds:
             raise GraderFault("the machine was too busy to give the code its CPU time")
         return ""
+
+
+def _unshared(parent: psutil.Process) -> int:
+    """A pool's workers share most of their pages, which a sum of sizes counts once for each. This is slow."""
+    total = 0
+    for process in parent.children(recursive=True):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            try:
+                total += process.memory_full_info().pss
+            except (psutil.AccessDenied, AttributeError):
+                total += process.memory_info().rss
+    return total
 
 
 def _unlinked_bytes(pid: int) -> int:

@@ -8,6 +8,7 @@ from autograder.engine.repair import misplaced
 from autograder.engine.repair.match_cells import ANSWERS
 from autograder.engine.repair.rebuild import Piece
 from autograder.model import files
+from autograder.model.cells import Role
 from autograder.model.files import Files
 from autograder.model.result import Result
 from chainrule import symbols
@@ -16,20 +17,20 @@ from chainrule import symbols
 def _around(pieces: list[Piece], index: int) -> list[str]:
     """What may be part of an answer: new cells below it, or words typed into the question above a blank."""
     piece = pieces[index]
-    if piece.role != "written" and not piece.blank:
+    if piece.role != Role.WRITTEN and not piece.blank:
         return []
     around = list(itertools.takewhile(lambda each: not each.ours, pieces[index + 1 :]))
-    if piece.role == "written":  # code that does something is scratch work; comments are words
+    if piece.role == Role.WRITTEN:  # code that does something is scratch work; comments are words
         around = [each for each in around if not (each.runs and symbols.statements(each.source))]
     question = pieces[max(index - 1, 0)]
-    if piece.role == "written" and piece.blank and question.role == "plain" and question.by_student:
+    if piece.role == Role.WRITTEN and piece.blank and question.role == Role.PLAIN and question.by_student:
         around.append(question)
     return [each.source for each in around]
 
 
 def note_misplaced(pieces: list[Piece], beside: list[str]) -> None:
     """Beside each blank answer that a TA would mark, put what the student wrote elsewhere."""
-    blanks = [i for i, p in enumerate(pieces) if p.role == "written" and p.blank and p.ours and p.ours.points]
+    blanks = [i for i, p in enumerate(pieces) if p.role == Role.WRITTEN and p.blank and p.ours and p.ours.points]
     anywhere = misplaced.in_cells(pieces) + misplaced.in_files(beside, pieces) if blanks else []
     for index in blanks:
         if found := anywhere + misplaced.in_other_boxes(pieces, index):
@@ -42,7 +43,7 @@ def note_misplaced(pieces: list[Piece], beside: list[str]) -> None:
 
 
 def note_answers(pieces: list[Piece], result: Result, contents: Files, editable: list[str]) -> None:
-    own = [p.source if p.runs and p.by_student and p.role != "answer" else p.rescued for p in pieces]
+    own = [p.source if p.runs and p.by_student and p.role != Role.ANSWER else p.rescued for p in pieces]
     helpers = [statement for text in own if text for statement in symbols.statements(text)]
     modules = [name for name in contents if name.endswith(".py") or name in editable]
 
@@ -70,13 +71,13 @@ def note_answers(pieces: list[Piece], result: Result, contents: Files, editable:
                 result.scores[grade_id] = None
             elif piece.blank:
                 result.blank.append(grade_id)
-            work = with_helpers([piece.source]) if piece.role == "answer" else piece.source
+            work = with_helpers([piece.source]) if piece.role == Role.ANSWER else piece.source
             result.answers[grade_id] = files.digest(
                 work, *around, piece.theirs.attachments if piece.theirs else {}
             )
-            if piece.role == "answer":
+            if piece.role == Role.ANSWER:
                 since_test, after_test = [*([] if after_test else since_test), piece.source], False
-        elif piece.role == "test":
+        elif piece.role == Role.TEST:
             result.answers[grade_id], after_test = with_helpers(since_test), True
-        elif piece.role == "task":
+        elif piece.role == Role.TASK:
             result.answers[grade_id] = files.digest(*(each.source for each in pieces if each.by_student))

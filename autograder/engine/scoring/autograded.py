@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from autograder.engine.repair import sanitize
 from autograder.engine.repair.rebuild import Piece
-from autograder.engine.scoring.notebook_run import Running
-from autograder.model.cells import Json
+from autograder.engine.scoring.notebook_run import NotebookRun
+from autograder.model.cells import Json, Role
 from autograder.model.plan import NotebookPlan
-from autograder.model.result import Result
+from autograder.model.result import Result, ResultStatus
 
 LONGEST_SHOWN = 200_000
 FOR_STUDENTS = ("headline", "note", "failures")
@@ -34,7 +34,8 @@ def _markdown(text: str, kind: str) -> Json:
 
 def _banner(result: Result) -> list[Json]:
     notes = [f"**Needs a TA:** {doubt}." for doubt in result.doubts] + result.repairs
-    notes += [f"{result.problem}."] * (result.status == "missing")
+    if result.status == ResultStatus.MISSING:
+        notes.append(f"{result.problem}.")
     return [_markdown(sanitize.markdown("\n".join(f"- {note}" for note in notes)), "staff")] if notes else []
 
 
@@ -49,7 +50,7 @@ def _test_outputs(score: float | None, report: Report) -> list[Json]:
     return [sanitize.stream(report.text + "\n"), *([shown] if score is not None else [])]
 
 
-def _cell(index: int, piece: Piece, running: Running | None, clean: sanitize.Outputs) -> Json:
+def _cell(index: int, piece: Piece, notebook_run: NotebookRun | None, clean: sanitize.Outputs) -> Json:
     ours, theirs = piece.ours, piece.theirs
     info: Json = {"role": piece.role}
     cell: Json = {
@@ -59,18 +60,18 @@ def _cell(index: int, piece: Piece, running: Running | None, clean: sanitize.Out
     cell["source"] = piece.source
     if piece.cell_type == "code":
         cell |= {"execution_count": None, "outputs": []}
-        if piece.role == "test":
+        if piece.role == Role.TEST:
             info["released"] = ours.released if ours else ""
-        elif running is None or running.plan.exercises or piece.role == "experiment":
+        elif notebook_run is None or notebook_run.plan.exercises or piece.role == Role.EXPERIMENT:
             cell["outputs"] = clean(theirs.outputs if theirs else [])
             info["saved"] = True
             if cell["outputs"]:
                 cell["outputs"].insert(0, sanitize.stream("(output as the student saved it)\n"))
-        elif run := running.runs.get(f"{index}"):
+        elif run := notebook_run.runs.get(f"{index}"):
             cell["outputs"] = clean(run.outputs)
             if run.error:
                 cell["outputs"].append(
-                    sanitize.error(run.error.name, run.error.message, [running.describe(run.error)])
+                    sanitize.error(run.error.name, run.error.message, [notebook_run.describe(run.error)])
                 )
         cell["source"] = sanitize.cut(piece.source, LONGEST_SHOWN)
     elif piece.by_student:
@@ -90,29 +91,29 @@ def notebook(
     plan: NotebookPlan,
     pieces: list[Piece],
     result: Result,
-    running: Running | None,
+    notebook_run: NotebookRun | None,
     reports: dict[int, Report],
 ) -> bytes:
     cells, clean = _banner(result), sanitize.Outputs()
     for index, piece in enumerate(pieces):
-        cells.append(cell := _cell(index, piece, running, clean))
+        cells.append(cell := _cell(index, piece, notebook_run, clean))
         grade_id = piece.ours.grade_id if piece.ours else ""
         if report := reports.get(index):
             cell["outputs"] = _test_outputs(result.scores[grade_id], report)
             cell["metadata"]["chainrule"]["report"] = {key: getattr(report, key) for key in FOR_STUDENTS}
             if (
-                running
+                notebook_run
                 and piece.ours
                 and piece.ours.source == piece.ours.released
-                and f"{index}" in running.runs
+                and f"{index}" in notebook_run.runs
             ):
-                shown = clean([o for o in running.runs[f"{index}"].outputs if not _is_result(o)])
+                shown = clean([o for o in notebook_run.runs[f"{index}"].outputs if not _is_result(o)])
                 cell["outputs"][:0] = [o | {"name": "stdout"} if "name" in o else o for o in shown]
                 cell["metadata"]["chainrule"]["shown"] = len(shown)
         if piece.elsewhere:
             cells.append(_markdown(sanitize.markdown(sanitize.cut(piece.elsewhere)), "staff"))
         if grade_id in plan.model_answers and (piece.elsewhere or not piece.blank):
-            title = "With its mark scheme" if piece.role == "task" else "Model answer"
+            title = "With its mark scheme" if piece.role == Role.TASK else "Model answer"
             cells.append(_markdown(f"**{title} (staff only).** {plan.model_answers[grade_id]}", "staff"))
     for number, cell in enumerate(cells):
         cell["id"] = f"cell-{number}"

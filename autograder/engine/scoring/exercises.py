@@ -6,10 +6,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
+from autograder.engine.repair.read_notebook import SubmittedCell
 from autograder.engine.sandbox.session import Session, cell_name, clean
-from autograder.engine.scoring.notebook_run import Running
+from autograder.engine.scoring import holds
+from autograder.engine.scoring.autograded import Report
+from autograder.engine.scoring.notebook_run import NotebookRun
+from autograder.model.result import Result
 from chainrule.cases import Outcome, Recording
-from chainrule.judge import Failure, Verdict, judge
+from chainrule.judge import Failure, Verdict, judge, score
 
 
 @dataclass
@@ -30,9 +34,28 @@ class Attempt:
         return any(outcome.status == "stopped" for outcome in self.outcomes)
 
 
+def score_tests(
+    notebook_run: NotebookRun, handed: list[SubmittedCell], only: Collection[str], result: Result
+) -> dict[int, Report]:
+    """Enter the scores in `result`. Return the reports, by piece."""
+    if not notebook_run.plan.exercises:
+        return {}
+    scorer = ExerciseScorer(notebook_run, only, holds.saved_passes(handed))
+    scorer.run_hidden_cases()
+    scorer.retry()
+    scorer.explain()
+    if later := scorer.mended_below():
+        result.repairs.append(f"Defined again below its test, and graded there: {', '.join(later)}.")
+    return {
+        index: scorer.enter(piece.ours.exercise, piece.ours.grade_id, result)
+        for index, piece in enumerate(notebook_run.pieces)
+        if piece.ours and piece.ours.exercise in scorer.hidden
+    }
+
+
 class ExerciseScorer:
-    def __init__(self, running: Running, only: Collection[str] = ()) -> None:
-        self.running, self.exercises = running, running.plan.exercises
+    def __init__(self, notebook_run: NotebookRun, only: Collection[str], saved_passes: set[str]) -> None:
+        self.notebook_run, self.exercises, self.saved_passes = notebook_run, notebook_run.plan.exercises, saved_passes
         self.names = [name for name in self.exercises if not only or name in only]
         self.hidden: dict[str, Attempt] = {}
         self.visible: dict[str, Attempt] = {}  # of those that fell short
@@ -42,7 +65,7 @@ class ExerciseScorer:
         outcomes, refused = [], ""
         for case in recording.cases:
             outcome = session.call(case.call, self.exercises[recording.name].seconds, place)
-            outcome.line = self.running.line(cell_name(outcome.file), outcome.lineno)
+            outcome.line = self.notebook_run.line(cell_name(outcome.file), outcome.lineno)
             outcome.name, outcome.message = clean(outcome.name)[:100], clean(outcome.message)[:500]
             outcomes.append(outcome)
             refused = refused or session.refused
@@ -51,25 +74,25 @@ class ExerciseScorer:
     def _best_attempts(self, session: Session, names: Iterable[str]) -> dict[str, Attempt]:
         """Each is tried at its test, before any cell below has run, and then wherever one may mend it."""
         best: dict[str, Attempt] = {}
-        due = sorted((self.running.tests[name], name) for name in names)
+        due = sorted((self.notebook_run.tests[name], name) for name in names)
         while due:
             place, name = heapq.heappop(due)
             if name in best and best[name].verdict.credit == 1:
                 continue
             attempt = self._attempt(session, self.exercises[name].hidden, place, hidden=True)
             if name not in best and attempt.verdict.credit < 1:
-                for later in self.running.later_places(name, attempt.raised):
+                for later in self.notebook_run.later_places(name, attempt.raised):
                     heapq.heappush(due, (later, name))
             if name not in best or _merit(attempt) > _merit(best[name]):
                 best[name] = attempt
         return best
 
     def run_hidden_cases(self) -> None:
-        with self.running.session(secret=True) as session:
+        with self.notebook_run.session(secret=True) as session:
             self.hidden = self._best_attempts(session, self.names)
 
     def mended_below(self) -> list[str]:
-        later = [name for name, attempt in self.hidden.items() if attempt.place > self.running.tests[name]]
+        later = [name for name, attempt in self.hidden.items() if attempt.place > self.notebook_run.tests[name]]
         return [name for name in later if self.hidden[name].verdict.credit]
 
     def _at_fault(self, name: str) -> tuple[str, ...]:
@@ -86,7 +109,7 @@ class ExerciseScorer:
     def _stub_left(self, name: str) -> list[str]:
         if self.hidden[name].verdict.status != "blank":
             return []
-        return self.running.stub_left(cell_name(outcome.file) for outcome in self.hidden[name].outcomes)
+        return self.notebook_run.stub_left(cell_name(outcome.file) for outcome in self.hidden[name].outcomes)
 
     def retry(self) -> None:
         """One bug costs points once. Of a retry, only pass or fail per case is kept."""
@@ -102,7 +125,7 @@ class ExerciseScorer:
                     groups[replaced].append(name)
             for replaced, group in groups.items():
                 earlier = [self.exercises[need] for need in replaced]
-                with self.running.session(secret=True) as session:
+                with self.notebook_run.session(secret=True) as session:
                     session.replacement = {
                         "source": "\n".join(
                             dict.fromkeys(text for each in earlier for text in each.solution)
@@ -124,31 +147,48 @@ class ExerciseScorer:
         self.hidden[again.name].verdict = dataclasses.replace(again, failures=failures, note=note)
         self.retried.add(again.name)
 
-    def explain(self, saved_passes: Collection[str]) -> None:
+    def explain(self) -> None:
         """Hidden values stay hidden, so details come from the visible twin of a case, in a fresh child."""
         short = {name: each for name, each in self.hidden.items() if each.verdict.status != "passed"}
-        with self.running.session() as session:
+        with self.notebook_run.session() as session:
             for name, attempt in sorted(short.items(), key=lambda item: item[1].place):
-                wanted = name in saved_passes or (attempt.verdict.status == "failed" and not attempt.stopped)
+                wanted = name in self.saved_passes or (
+                    attempt.verdict.status == "failed" and not attempt.stopped
+                )
                 if wanted and (recording := self.exercises[name].visible):
                     self.visible[name] = self._attempt(session, recording, attempt.place, hidden=False)
                     _add_details(attempt.verdict, self.visible[name].verdict)
             if any(attempt.raised for attempt in short.values()):
                 session.run_cells()
-            self.running.runs = session.runs | self.running.runs
+            self.notebook_run.runs = session.runs | self.notebook_run.runs
         for name, attempt in short.items():
             missing = {outcome.undefined for outcome in attempt.outcomes}
-            causes = self.running.causes(len(self.running.pieces), missing) + self._stub_left(name)
+            causes = self.notebook_run.causes(len(self.notebook_run.pieces), missing) + self._stub_left(name)
             attempt.verdict.note = "\n".join(filter(None, [attempt.verdict.note, *causes]))
 
-    def refused(self, name: str) -> str:
+    def enter(self, name: str, grade_id: str, result: Result) -> Report:
+        verdict, visible = self.hidden[name].verdict, self.visible.get(name)
+        result.scores[grade_id] = score(self.exercises[name].hidden, verdict)
+        if mistakes := sorted({failure.mistake for failure in verdict.failures} - {""}):
+            result.mistakes[grade_id] = mistakes
+        if name in self.retried:
+            result.retried.append(grade_id)
+        note = verdict.note.removeprefix(verdict.headline).strip()
+        report = Report(verdict.headline, note, list(map(dataclasses.asdict, verdict.failures)), str(verdict))
+        if verdict.credit < 1:
+            report.refused = self._refused(name)
+            if name in self.saved_passes and visible and visible.verdict.status != "passed":
+                result.held[grade_id] = f"{name} {holds.SAVED_PASS}"
+        return report
+
+    def _refused(self, name: str) -> str:
         """What the sandbox refused in an exercise's calls, or in a cell that they may have needed."""
         attempt, visible = self.hidden[name], self.visible.get(name)
         functions = self.exercises[name].hidden.functions
         return (
-            attempt.refused
-            or (visible.refused if visible else "")
-            or self.running.refused_above(attempt.place, functions, attempt.raised)
+            (visible.refused if visible else "")
+            or attempt.refused
+            or self.notebook_run.refused_above(attempt.place, functions, attempt.raised)
         )
 
 

@@ -6,19 +6,22 @@ from collections.abc import Iterable
 
 from autograder.engine.repair.match_cells import bound
 from autograder.engine.repair.rebuild import Piece
-from autograder.engine.sandbox.session import Raised, Run, Session, Step
-from autograder.model.cells import line_of
+from autograder.engine.sandbox.session import CellRun, Raised, Session, Step
+from autograder.model.cells import Role, line_of
 from autograder.model.files import Files
-from autograder.model.plan import NotebookPlan
+from autograder.model.plan import NotebookPlan, Plan
 from chainrule import libraries, symbols
 
 STUB_LEFT = "Your code still reaches `raise NotImplementedError()`. Delete that line once you have answered."
 MOST_LATER_PLACES = 6
+PATCH = re.compile(
+    r"""(?<!self)\.(\w+) *=(?!=)|\bglobal (\w+)|(?:setattr|patch|object)\([^"'\n]*["'][\w.]*?(\w+)["']"""
+)
 
 
 def _idle_stubs(pieces: list[Piece], ordinary: bool) -> set[int]:
     """The blank answers that are not run, since a stub must not replace real work."""
-    work = [piece.source * piece.runs + piece.rescued for piece in pieces if not piece.blank]
+    work = [piece.rescued + (piece.source if piece.runs else "") for piece in pieces if not piece.blank]
     functions, idle = set().union(*map(symbols.defined, work)), set()
     for index, piece in enumerate(pieces):
         if not piece.blank:
@@ -31,47 +34,77 @@ def _idle_stubs(pieces: list[Piece], ordinary: bool) -> set[int]:
     return idle
 
 
+@functools.lru_cache(maxsize=1024)
+def _patches(code: str | bytes) -> frozenset[str]:
+    text = code if isinstance(code, str) else code.decode(errors="replace")
+    return frozenset(name for groups in PATCH.findall(text) for name in groups if name)
+
+
+def _patched_by_instructor(assignment: Plan, plan: NotebookPlan) -> set[str]:
+    """What the instructor's functions may replace on purpose, even when a student's cell calls them."""
+    if not plan.has_asserts:
+        return set()
+    code: list[str | bytes] = [c.source for c in plan.cells if c.cell_type == "code" and c.role != Role.TEST]
+    code += [
+        *plan.solutions.values(),
+        *(raw for name, raw in assignment.supporting.items() if name.endswith(".py")),
+    ]
+    return set().union(*map(_patches, code))
+
+
 def _runs(piece: Piece) -> bool:
-    return piece.runs and not piece.blank and piece.role != "test"
+    return piece.runs and not piece.blank and piece.role != Role.TEST
 
 
-class Running:
+class NotebookRun:
     """A piece's step is named by its index."""
 
-    def __init__(self, plan: NotebookPlan, pieces: list[Piece], contents: Files, cell_seconds: float) -> None:
-        self.plan, self.pieces, self.contents, self.cell_seconds = plan, pieces, contents, cell_seconds
+    def __init__(self, assignment: Plan, plan: NotebookPlan, pieces: list[Piece], contents: Files) -> None:
+        self.plan, self.pieces, self.contents = plan, pieces, contents
+        self.cell_seconds, self.patched = assignment.cell_seconds, _patched_by_instructor(assignment, plan)
         self.steps: list[Step] = []
-        self.runs: dict[str, Run] = {}
+        self.runs: dict[str, CellRun] = {}
         # A place is a number of steps that have run.
         self.tests: dict[str, int] = {}  # by exercise
         self.places: dict[int, int] = {}  # by piece, just below it
+        self._add_steps()
+
+    def _add_steps(self) -> None:
+        plan = self.plan
         # A slow import inside a function must not use up a case's time, and so hide the real verdict.
-        answers = "\n".join(piece.source for piece in pieces if piece.role == "answer" and plan.exercises)
+        answers = "\n".join(
+            piece.source for piece in self.pieces if piece.role == Role.ANSWER and plan.exercises
+        )
         for library in sorted(
             set(re.findall(r"(?m)^[ \t]+(?:import|from) (\w+)", answers)) & libraries.TITLES.keys()
         ):
             self.steps.append(Step(library, f"__import__({library!r})"))
-        asserts = any(cell.role == "test" and not cell.exercise for cell in plan.cells)
-        idle = _idle_stubs(pieces, ordinary=not plan.exercises)
-        for index, piece in enumerate(pieces):
+        idle = _idle_stubs(self.pieces, ordinary=not plan.exercises)
+        for index, piece in enumerate(self.pieces):
             if piece.rescued:
                 self.steps.append(Step(f"{index}+", piece.rescued, keep_going=True))
             if piece.ours and piece.ours.exercise:
                 exercise = plan.exercises[piece.ours.exercise].hidden
-                self.steps.append(Step(exercise.name, "", "mark", asked=exercise.functions))
+                self.steps.append(Step(exercise.name, "", tested=exercise.functions))
                 self.tests[exercise.name] = len(self.steps)
             elif piece.runs and index not in idle:
-                # A line that needs a skipped experiment, or Colab, fails here though it ran for the student.
-                lenient = bool(
-                    plan.exercises or re.search(r"google\.colab|drive\.mount|/content/", piece.source)
-                )
-                role = "own" if piece.role == "plain" and piece.by_student else piece.role
-                role = "own" if role == "given" and not asserts else role  # the guard serves only those
-                asked = (
-                    sorted(symbols.defined(piece.ours.released)) if piece.ours and role == "answer" else []
-                )
-                self.steps.append(Step(f"{index}", piece.source, role, lenient and role != "test", asked))
+                self.steps.append(self._step(f"{index}", piece))
             self.places[index] = len(self.steps)
+
+    def _step(self, name: str, piece: Piece) -> Step:
+        if piece.role == Role.TEST and piece.ours:
+            return Step(name, piece.source, Role.TEST, released=piece.ours.released)
+        # A line that needs a skipped experiment, or Colab, fails here though it ran for the student.
+        lenient = bool(
+            self.plan.exercises or re.search(r"google\.colab|drive\.mount|/content/", piece.source)
+        )
+        if not self.plan.has_asserts:  # the guard serves only those
+            return Step(name, piece.source, keep_going=lenient)
+        role = Role.OWN if piece.role == Role.PLAIN and piece.by_student else piece.role
+        asked = set(self.patched)
+        if piece.ours and role in (Role.OWN, Role.ANSWER):
+            asked |= bound(piece.ours.released) | bound(self.plan.solutions.get(piece.ours.grade_id, ""))
+        return Step(name, piece.source, role, lenient, sorted(asked))
 
     def session(self, secret: bool = False) -> Session:
         """A `secret` one is given hidden inputs or solutions, so nothing that its cells say may be shown."""
@@ -99,7 +132,7 @@ class Running:
         """People mend a function, or add its helper, below its test, and `check` then passes it."""
         indices = self._affecting(self.plan.exercises[exercise].hidden.functions)
         if raised:  # what is missing may come from `import *`, a magic or a file
-            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == "own"][-1:]
+            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == Role.OWN][-1:]
         places = {self.places[index] for index in indices}
         return sorted(place for place in places if place > self.tests[exercise])[-MOST_LATER_PLACES:]
 
@@ -110,7 +143,7 @@ class Running:
             for index, piece in enumerate(self.pieces)
             for name in (f"{index}+", f"{index}")
             if self.places[index] <= place and (run := self.runs.get(name)) and run.refused
-            if piece.role != "test"
+            if piece.role != Role.TEST
         }
         if refusals and not raised:
             relevant = self._affecting(used)
@@ -118,7 +151,7 @@ class Running:
         return next(reversed(refusals.values()), "")
 
     def error(self, index: int) -> Raised | None:
-        return self.runs.get(f"{index}", Run()).error
+        return self.runs.get(f"{index}", CellRun()).error
 
     def line(self, cell: str, lineno: int) -> str:
         """The text of a line that the child named, from our copy of it. Tests are never quoted."""
@@ -126,7 +159,9 @@ class Running:
         if not (index.isascii() and index.isdigit() and len(index) < 6 and int(index) < len(self.pieces)):
             return ""
         piece = self.pieces[int(index)]
-        return line_of(piece.rescued if cell.endswith("+") else piece.source * (piece.role != "test"), lineno)
+        if cell.endswith("+"):
+            return line_of(piece.rescued, lineno)
+        return "" if piece.role == Role.TEST else line_of(piece.source, lineno)
 
     def where(self, error: Raised) -> str:
         lines = [f"\nat line {n}: {text}" for cell, n in error.frames if (text := self.line(cell, n))]
@@ -138,8 +173,8 @@ class Running:
 
     def stub_left(self, cells: Iterable[str]) -> list[str]:
         """For a student who wrote an answer in one of `cells`, and is told that it is not attempted."""
-        worked = {f"{i}" for i, piece in enumerate(self.pieces) if piece.role == "answer" and not piece.blank}
-        return [STUB_LEFT] * bool(worked.intersection(cells))
+        worked = {f"{i}" for i, piece in enumerate(self.pieces) if piece.role == Role.ANSWER and not piece.blank}
+        return [STUB_LEFT] if worked.intersection(cells) else []
 
     def causes(self, test: int, missing: set[str]) -> list[str]:
         """Errors in the student's cells that should have defined the `missing` names."""
@@ -148,7 +183,7 @@ class Running:
         return [
             f"An earlier cell failed: {self.describe(error)}"
             for index, piece in enumerate(self.pieces[:test])
-            if words and piece.role != "test" and not piece.blank and (error := self.error(index))
+            if words and piece.role != Role.TEST and not piece.blank and (error := self.error(index))
             if pattern.search(piece.source + (piece.ours.released if piece.ours else ""))
             if error.undefined not in missing
         ][-2:]
