@@ -8,12 +8,11 @@ import nbformat
 from nbclient import NotebookClient
 
 from autograder.authoring.build import build
-from autograder.model.cells import with_answers
 from autograder.authoring.scaffold import init
 from autograder.authoring.simulate import simulate
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.model import files
-from autograder.model.cells import Json, read_notebook
+from autograder.model.cells import Json, read_notebook, with_answers
 from autograder.model.course import Course
 from benchmarks.timing import timed
 from chainrule.probes import accuracy_bands

@@ -16,6 +16,7 @@ from autograder.engine.grade_submission import grade_submission
 from autograder.engine.repair import read_notebook as reading
 from autograder.engine.repair.rebuild import rebuild
 from autograder.engine.sandbox.client import close_sandboxes
+from autograder.engine.sandbox.session import CellRun
 from autograder.grading.make_plan import make_plan
 from autograder.model.course import Course
 from autograder.model.submission import Submission

@@ -64,7 +64,9 @@ def _fingerprint(plan: Plan, built: BuiltNotebook, policy: Policy) -> str:
     )
     solutions = {} if built.exercises else built.solution  # they say which helpers an answer may replace
     tests = {name: exercise.digest for name, exercise in built.exercises.items()}
-    return files.digest(supporting, plan.student_editable, cells, limits, tests, built.model_answers, solutions)
+    return files.digest(
+        supporting, plan.student_editable, cells, limits, tests, built.model_answers, solutions
+    )
 
 
 def plan_of(course: Course, suite: Suite, policy: Policy) -> Plan:

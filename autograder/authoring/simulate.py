@@ -3,11 +3,10 @@
 import random
 from collections.abc import Collection
 
-from autograder.model.cells import with_answers
 from autograder.authoring.source import SourceNotebook, load_exercises, without_markers
 from autograder.exercise import Exercise
 from autograder.model import files
-from autograder.model.cells import Role, read_notebook
+from autograder.model.cells import Role, read_notebook, with_answers
 from autograder.model.course import Course
 
 WRITTEN = "A simulated answer, by {student}. A TA marks it in the formgrader."

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from autograder.authoring.plan import plan_of
-from autograder.model.cells import with_answers
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.authoring.stage import Staged, staged
 from autograder.engine import pool
@@ -14,7 +13,7 @@ from autograder.engine.grade_submission import grade_submission
 from autograder.exercise import Exercise
 from autograder.gradebook.seed import read_seed
 from autograder.model import files
-from autograder.model.cells import Role
+from autograder.model.cells import Role, with_answers
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.plan import NotebookPlan, Plan

@@ -80,7 +80,9 @@ class SubmissionGrader:
     def record_fault(self, notebook: NotebookPlan, error: Exception) -> None:
         place = traceback.extract_tb(error.__traceback__)[-1]
         cause = error if isinstance(error, GraderFault) else f"{error!r} in {place.name}, line {place.lineno}"
-        found = FoundWork(ResultStatus.FAULT, rebuild(notebook.cells, []), problem=f"the grader failed: {cause}"[:500])
+        found = FoundWork(
+            ResultStatus.FAULT, rebuild(notebook.cells, []), problem=f"the grader failed: {cause}"[:500]
+        )
         self._record(notebook, found, _unscored(found))
 
     def _has_successor(self, notebook: NotebookPlan) -> bool:
@@ -88,7 +90,9 @@ class SubmissionGrader:
 
     def _find(self, notebook: NotebookPlan) -> FoundWork:
         if self.submission.problem:
-            return FoundWork(ResultStatus.UNREADABLE, rebuild(notebook.cells, []), problem=self.submission.problem)
+            return FoundWork(
+                ResultStatus.UNREADABLE, rebuild(notebook.cells, []), problem=self.submission.problem
+            )
         self.found = self.found or find(self.submission.files, self.plan.notebooks, self.plan.supporting)
         return self.found[notebook.name]
 
@@ -129,7 +133,9 @@ class SubmissionGrader:
             return
         pieces, reports = found.repaired.pieces, reports or {}
         self.graded.results[notebook.name] = result
-        self.graded.notebooks[notebook.name] = autograded.notebook(notebook, pieces, result, notebook_run, reports)
+        self.graded.notebooks[notebook.name] = autograded.notebook(
+            notebook, pieces, result, notebook_run, reports
+        )
         self.graded.reports[notebook.name] = {
             cell.grade_id: report for index, report in reports.items() if (cell := pieces[index].ours)
         }
@@ -140,6 +146,8 @@ def _unscored(found: FoundWork) -> Result:
     result = Result(found.status, found.problem, found.file, found.repaired.notes, found.review)
     for piece in found.repaired.pieces:
         if piece.ours and piece.ours.points is not None:
-            earned_zero = found.status == ResultStatus.MISSING or (found.status == ResultStatus.GRADED and piece.blank)
+            earned_zero = found.status == ResultStatus.MISSING or (
+                found.status == ResultStatus.GRADED and piece.blank
+            )
             result.scores[piece.ours.grade_id] = 0.0 if earned_zero else None
     return result

@@ -136,7 +136,13 @@ class Course:
         steps = [self.root / getattr(self.directory, f"{step}_directory") for step in STEPS]
         database = self.directory.db_url.removeprefix("sqlite:///")
         denied = [self.root, *steps, self.config.Exchange.get("root", self.root), self.root / database]
-        confinement = Confinement.OFF if self.settings.unconfined else Confinement.PREFERRED if own_code else Confinement.REQUIRED
+        confinement = (
+            Confinement.OFF
+            if self.settings.unconfined
+            else Confinement.PREFERRED
+            if own_code
+            else Confinement.REQUIRED
+        )
         readable = tuple(str(self.root / path) for path in self.settings.readable)
         limits = self.settings.memory_mb, self.settings.disk_mb
         folder = (self.root / self.path("autograded", "assignment", "student")).resolve()

@@ -57,7 +57,7 @@ def test_a_refusal_names_the_cause_and_the_remedy(kernel, tmp_path):
 
 @pytest.fixture(scope="module")
 def image():
-    """The wheel, built from what .dockerignore lets through, installed and closed as the Dockerfile has it."""
+    """The wheel, built from what .dockerignore lets through, and installed as the Dockerfile has it."""
     if os.geteuid() != 0 or not SYSTEM_PYTHON.exists():
         pytest.skip(f"needs root, and {SYSTEM_PYTHON}")
     with tempfile.TemporaryDirectory() as name:  # other users cannot enter pytest's own folder

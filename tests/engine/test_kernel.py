@@ -71,14 +71,16 @@ IDIOMS = {
             "%%writefile mine.sh\necho mine",
             "!chmod +x mine.sh\nimport shutil\nshutil.copy2('mine.sh', 'copy.sh')",
         ],
-        "said = !./copy.sh\nassert said == ['mine'] and os.path.getmtime('copy.sh') == os.path.getmtime('mine.sh')",
+        "said = !./copy.sh\nassert said == ['mine']\n"
+        "assert os.path.getmtime('copy.sh') == os.path.getmtime('mine.sh')",
     ),
     "readable": (["n = open('../../../data/n.txt').read()"], "assert n == '7'"),
     "helper_notebook": (["from loader import base"], "assert base == 1"),
     "earlier_files": ([], "assert open('made/model.txt').read() == 'trained' and os.path.isdir('empty')"),
     "spawn": (
         [
-            "import multiprocessing as mp\nwith mp.get_context('spawn').Pool(1) as pool:\n    out = pool.map(abs, [-1])"
+            "import multiprocessing as mp\nwith mp.get_context('spawn').Pool(1) as pool:\n"
+            "    out = pool.map(abs, [-1])"
         ],
         "assert out == [1]",
     ),
@@ -90,11 +92,13 @@ IDIOMS = {
             "    queue.put(2); items.append(3); block.buf[0] = 4\n"
             "(worker := mp.Process(target=work)).start()\nworker.join()"
         ],
-        "assert [value.value, queue.get(), *items, block.buf[0]] == [1, 2, 3, 4]\nblock.unlink(); manager.shutdown()",
+        "assert [value.value, queue.get(), *items, block.buf[0]] == [1, 2, 3, 4]\n"
+        "block.unlink(); manager.shutdown()",
     ),
     "joblib": (
         [
-            "from joblib import Parallel, delayed\npids = Parallel(n_jobs=-1)(delayed(os.getpid)() for _ in range(9))"
+            "from joblib import Parallel, delayed\n"
+            "pids = Parallel(n_jobs=-1)(delayed(os.getpid)() for _ in range(9))"
         ],
         "assert len(pids) == 9 and os.getpid() not in pids",
     ),

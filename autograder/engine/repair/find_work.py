@@ -78,7 +78,9 @@ def _home(file: str, cells: list[SubmittedCell], plans: list[NotebookPlan]) -> s
             {c.grade_id, c.id, c.released.strip(), *symbols.defined(c.released)} - {""} for c in plan.cells
         ]
         every = set().union(*marks)
-        functions = {name for c in plan.cells if c.role == Role.ANSWER for name in symbols.defined(c.released)}
+        functions = {
+            name for c in plan.cells if c.role == Role.ANSWER for name in symbols.defined(c.released)
+        }
         share = (
             (sum(bool(each & seen) for each in marks) / len(marks) + len(every & seen) / len(every)) / 2
             if every
@@ -109,7 +111,9 @@ def _pick(
     file = max(complete, key=lambda file: (file == exact, len(answers[file]), file))
     if broken and not answers[file]:
         return FoundWork(
-            ResultStatus.UNREADABLE, rebuild(plan.cells, []), problem=f"{'; '.join(broken)}, and {file} has no answers"
+            ResultStatus.UNREADABLE,
+            rebuild(plan.cells, []),
+            problem=f"{'; '.join(broken)}, and {file} has no answers",
         )
     found = FoundWork(ResultStatus.GRADED, rebuilt[file], file, cells=copies[file])
     if file != exact:
@@ -137,7 +141,10 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
     candidates = {name: content for name, content in (files | zipped).items() if _is_notebook(name, content)}
     if len(candidates) > MOST_NOTEBOOKS:
         problem = f"more than the limit of {MOST_NOTEBOOKS} notebooks were handed in"
-        return {plan.name: FoundWork(ResultStatus.UNREADABLE, rebuild(plan.cells, []), problem=problem) for plan in plans}
+        return {
+            plan.name: FoundWork(ResultStatus.UNREADABLE, rebuild(plan.cells, []), problem=problem)
+            for plan in plans
+        }
     copies: dict[str, dict[str, list[SubmittedCell]]] = {plan.name: {} for plan in plans}
     broken: dict[str, list[str]] = {name: [] for name in (*copies, "")}
     strays: list[str] = []

@@ -60,7 +60,9 @@ class CellMatcher:
         taken = set(self.found.values()) | self.dropped
         return [j for j in range(len(self.theirs)) if j not in taken]
 
-    def _by_key(self, how: str, our_key: Callable[[Cell], str], their_key: Callable[[SubmittedCell], str]) -> None:
+    def _by_key(
+        self, how: str, our_key: Callable[[Cell], str], their_key: Callable[[SubmittedCell], str]
+    ) -> None:
         wanted, offered = defaultdict(list), defaultdict(list)
         for i, cell in enumerate(self.ours):
             if i not in self.found:

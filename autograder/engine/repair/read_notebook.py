@@ -16,7 +16,7 @@ class Unreadable(Exception):
 
 
 @dataclass
-class Handed:
+class SubmittedCell:
     """A cell as the student handed it in."""
 
     cell_type: str
@@ -43,9 +43,9 @@ def part(parent: Any, key: str, kind: type) -> Any:
     return value if isinstance(value, kind) else kind()
 
 
-def _cell(raw: Json) -> Handed:
+def _cell(raw: Json) -> SubmittedCell:
     metadata = part(raw, "metadata", dict)
-    return Handed(
+    return SubmittedCell(
         raw["cell_type"] if raw.get("cell_type") in ("code", "markdown") else "raw",
         text_of(raw.get("source")).replace("\r\n", "\n"),
         part(raw, "id", str) or part(metadata, "id", str),  # Colab keeps it in the metadata
@@ -78,7 +78,7 @@ def _upgraded(notebook: Json) -> Json:
         raise Unreadable("is in the old version 3 format, and could not be converted") from None
 
 
-def read(content: bytes) -> list[Handed]:
+def read(content: bytes) -> list[SubmittedCell]:
     if len(content) > LARGEST_NOTEBOOK:
         raise Unreadable(f"is larger than the limit of {LARGEST_NOTEBOOK >> 20} MB")
     try:

@@ -1,7 +1,7 @@
 """Make students' Markdown safe to render, and leave it looking as they wrote it.
 
-The formgrader's parser is not ours, and may disagree on where code or a formula ends. So our tokens only choose
-how a dangerous spot is rewritten. Each rewriting is harmless whatever a parser takes it for.
+The formgrader's parser is not ours, and may disagree on where code or a formula ends. So our tokens only
+choose how a dangerous spot is rewritten. Each rewriting is harmless whatever a parser takes it for.
 """
 
 import functools

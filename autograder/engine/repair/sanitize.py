@@ -1,4 +1,4 @@
-"""Make students' outputs and attachments safe to show. The formgrader renders whatever `autograded/` holds."""
+"""Make students' outputs and attachments safe to show. The formgrader renders them as they are."""
 
 import base64
 import re

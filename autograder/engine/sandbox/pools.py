@@ -1,8 +1,8 @@
 """Make `multiprocessing` and joblib work from the scratch folder alone.
 
 They would keep locks and shared arrays in /dev/shm, where every other student's lie too, and reach a Manager
-by a socket. Each Python that a student's code starts runs this file as its `sitecustomize`, so it imports only
-the standard library.
+by a socket. Each Python that a student's code starts runs this file as its `sitecustomize`, so it imports
+only the standard library.
 """
 
 import _multiprocessing

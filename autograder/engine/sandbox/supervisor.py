@@ -69,7 +69,7 @@ class Supervisor:
         return self.tasks <= MOST_TASKS
 
     def _stamp(self, name: str, pid: int, arguments: list[int]) -> int:
-        """Set a mode or dates ourselves: if the child's call went on, it could swap the path after our check."""
+        """Set a mode or dates ourselves: the child could swap the path between our check and its call."""
         if name == "chmod":
             arguments = [AT_FDCWD, *arguments]
         elif name == "fchmod":

@@ -22,7 +22,7 @@ def _landlock_problem() -> str:
     if ctypes.get_errno() == errno.EOPNOTSUPP:
         return "Landlock is switched off in this kernel. Add `landlock` to the boot option `lsm=`"
     if ctypes.get_errno() == errno.EPERM:
-        return "This container's runtime blocks Landlock. Allow the three landlock_* calls in its seccomp profile"
+        return "This container's runtime blocks Landlock. Allow the landlock_* calls in its seccomp profile"
     return (
         f"This kernel ({platform.release()}) offers no Landlock, as with Linux before 5.13, RHEL before 9.6, "
         "gVisor and some container runtimes. Grade on one that does"

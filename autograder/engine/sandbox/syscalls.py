@@ -31,7 +31,8 @@ ALLOWED = """
 """.split()  # noqa: SIM905
 # Landlock does not cover these, and programs expect them to succeed, so they do nothing.
 IGNORED = """
-    chown fchown lchown fchownat utime utimes listxattr llistxattr setsid setpgid setpriority sched_setaffinity
+    chown fchown lchown fchownat utime utimes listxattr llistxattr setsid setpgid
+    setpriority sched_setaffinity
 """.split()  # noqa: SIM905
 STAMPS = ("chmod", "fchmod", "fchmodat", "utimensat")
 SPAWNS = ("clone", "fork", "vfork")

@@ -30,7 +30,9 @@ def _around(pieces: list[Piece], index: int) -> list[str]:
 
 def note_misplaced(pieces: list[Piece], beside: list[str]) -> None:
     """Beside each blank answer that a TA would mark, put what the student wrote elsewhere."""
-    blanks = [i for i, p in enumerate(pieces) if p.role == Role.WRITTEN and p.blank and p.ours and p.ours.points]
+    blanks = [
+        i for i, p in enumerate(pieces) if p.role == Role.WRITTEN and p.blank and p.ours and p.ours.points
+    ]
     anywhere = misplaced.in_cells(pieces) + misplaced.in_files(beside, pieces) if blanks else []
     for index in blanks:
         if found := anywhere + misplaced.in_other_boxes(pieces, index):

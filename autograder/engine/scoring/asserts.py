@@ -52,7 +52,9 @@ def _failure(notebook_run: NotebookRun, index: int, error: Raised, markers: tupl
     return "\n".join([text, *causes])
 
 
-def _score(notebook_run: NotebookRun, index: int, run: CellRun, markers: tuple[str, str]) -> tuple[float, str]:
+def _score(
+    notebook_run: NotebookRun, index: int, run: CellRun, markers: tuple[str, str]
+) -> tuple[float, str]:
     cell = notebook_run.pieces[index].ours
     assert cell and cell.points is not None
     if not run.error and not run.complained:

@@ -55,7 +55,11 @@ def score_tests(
 
 class ExerciseScorer:
     def __init__(self, notebook_run: NotebookRun, only: Collection[str], saved_passes: set[str]) -> None:
-        self.notebook_run, self.exercises, self.saved_passes = notebook_run, notebook_run.plan.exercises, saved_passes
+        self.notebook_run, self.exercises, self.saved_passes = (
+            notebook_run,
+            notebook_run.plan.exercises,
+            saved_passes,
+        )
         self.names = [name for name in self.exercises if not only or name in only]
         self.hidden: dict[str, Attempt] = {}
         self.visible: dict[str, Attempt] = {}  # of those that fell short
@@ -92,7 +96,9 @@ class ExerciseScorer:
             self.hidden = self._best_attempts(session, self.names)
 
     def mended_below(self) -> list[str]:
-        later = [name for name, attempt in self.hidden.items() if attempt.place > self.notebook_run.tests[name]]
+        later = [
+            name for name, attempt in self.hidden.items() if attempt.place > self.notebook_run.tests[name]
+        ]
         return [name for name in later if self.hidden[name].verdict.credit]
 
     def _at_fault(self, name: str) -> tuple[str, ...]:

@@ -132,7 +132,9 @@ class NotebookRun:
         """People mend a function, or add its helper, below its test, and `check` then passes it."""
         indices = self._affecting(self.plan.exercises[exercise].hidden.functions)
         if raised:  # what is missing may come from `import *`, a magic or a file
-            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == Role.OWN][-1:]
+            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == Role.OWN][
+                -1:
+            ]
         places = {self.places[index] for index in indices}
         return sorted(place for place in places if place > self.tests[exercise])[-MOST_LATER_PLACES:]
 
@@ -173,7 +175,9 @@ class NotebookRun:
 
     def stub_left(self, cells: Iterable[str]) -> list[str]:
         """For a student who wrote an answer in one of `cells`, and is told that it is not attempted."""
-        worked = {f"{i}" for i, piece in enumerate(self.pieces) if piece.role == Role.ANSWER and not piece.blank}
+        worked = {
+            f"{i}" for i, piece in enumerate(self.pieces) if piece.role == Role.ANSWER and not piece.blank
+        }
         return [STUB_LEFT] if worked.intersection(cells) else []
 
     def causes(self, test: int, missing: set[str]) -> list[str]:
