@@ -10,6 +10,9 @@ from pathlib import Path
 
 from nbgrader.api import Gradebook
 
+from autograder.authoring.built import built_suite
+from autograder.gradebook.store import open_book
+from autograder.grading.make_plan import make_plan
 from autograder.model import result as stored
 
 ROOT = Path(__file__).parents[1]
@@ -79,6 +82,12 @@ def solved(course, assignment="a1_knn", name="knn"):
         if info.get("solution") and each["cell_type"] == "code":
             by_id(release, info["grade_id"])["source"] = typed(each["source"])
     return release
+
+
+def plan_for(course, assignment):
+    """What `grade` would give the engine."""
+    with open_book(course, assignment) as book:
+        return make_plan(course, built_suite(course, book, []), course.policy())
 
 
 def gradebook(course):

@@ -17,13 +17,12 @@ from autograder.engine.repair import read_notebook as reading
 from autograder.engine.repair.rebuild import rebuild
 from autograder.engine.sandbox.client import close_sandboxes
 from autograder.engine.sandbox.session import CellRun
-from autograder.grading.make_plan import make_plan
 from autograder.model.course import Course
 from autograder.model.submission import Submission
 from chainrule import codec
 from chainrule.cases import Outcome
 from chainrule.judge import judge
-from tests.support import by_id, solved
+from tests.support import by_id, plan_for, solved
 
 seeded = settings(derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
@@ -66,7 +65,7 @@ JUNK = [
 @pytest.fixture(scope="module")
 def plan(built_course):
     course = Course.open(built_course)
-    yield make_plan(course, "a1_knn", course.policy())
+    yield plan_for(course, "a1_knn")
     close_sandboxes()
 
 

@@ -10,12 +10,11 @@ import pytest
 from autograder.engine.grade_submission import grade_submission
 from autograder.feedback.write import write_feedback
 from autograder.grading.grade_class import grade
-from autograder.grading.make_plan import make_plan
 from autograder.model.course import Course
 from autograder.model.submission import Submission, read_folder
 from tests import ordinary
 from tests.ordinary import answer, filled, hand_in, make_course
-from tests.support import by_id, cell, gradebook, page, write
+from tests.support import by_id, cell, gradebook, page, plan_for, write
 
 SECRET = "### BEGIN HIDDEN TESTS\nassert double(4) == 8, 'expected ' + str(7000 + 351)\n### END HIDDEN TESTS"
 # An instructor's cells, and a test of them that stock nbgrader passes.
@@ -76,7 +75,7 @@ def ps(tmp_path_factory):
 @pytest.fixture(scope="module")
 def graded(ps):
     course = Course.open(ps)
-    plan = make_plan(course, "ps", course.policy())
+    plan = plan_for(course, "ps")
 
     def grade_files(files):
         files = files if "cells" not in files else {"sums.ipynb": files}

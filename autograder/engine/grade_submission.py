@@ -72,7 +72,7 @@ class SubmissionGrader:
         self._run_cells(notebook_run)
         reports = asserts.score_tests(notebook_run, self.plan.hidden_markers, result)
         with course_modules(self.plan.supporting, notebook.hidden_cases):
-            reports |= exercises.score_tests(notebook_run, found.cells, self.submission.only, result)
+            reports |= exercises.score_tests(notebook_run, found.cells, self.submission, result)
         holds.hold_refused(pieces, reports, result)
         holds.hold_source_copy(notebook, found.cells, self.plan.hidden_markers, result)
         self._record(notebook, found, result, notebook_run, reports)

@@ -25,6 +25,7 @@ class Submission:
     notebooks: Collection[str] = ()  # which to grade; empty for all
     problem: str = ""  # why its files could not be read
     only: Collection[str] = ()  # which exercises; empty for all
+    for_staff: bool = False  # keep what the hidden cases returned
 
     @functools.cached_property
     def work(self) -> str:

@@ -6,11 +6,11 @@ import pytest
 
 from autograder.authoring.build import build
 from autograder.authoring.scaffold import init
-from autograder.engine.grade_submission import Submission, grade_submission
-from autograder.grading.make_plan import make_plan
+from autograder.engine.grade_submission import grade_submission
 from autograder.model.course import Course
+from autograder.model.submission import Submission
 from tests.engine.notebooks import at_the_end, below, put
-from tests.support import solved
+from tests.support import plan_for, solved
 
 FIT = """def fit_model(model, X, y, X_val, y_val, epochs, batch_size):
     {}
@@ -91,7 +91,7 @@ def lab(tmp_path_factory):
         if path.stem != "keras_mlp":
             path.unlink()
     build(course, "a3_backprop")
-    return folder, make_plan(course, "a3_backprop", course.policy())
+    return folder, plan_for(course, "a3_backprop")
 
 
 @pytest.mark.parametrize("name", HABITS)

@@ -6,12 +6,11 @@ import os
 import pytest
 from nbformat import v3
 
-from autograder.engine.grade_submission import Submission, grade_submission
-from autograder.engine.submitted import read_folder
-from autograder.grading.make_plan import make_plan
+from autograder.engine.grade_submission import grade_submission
 from autograder.model.course import Course
+from autograder.model.submission import Submission, read_folder
 from tests.ordinary import tested as asserts
-from tests.support import by_id, cell, notebook, read, run, typed, write
+from tests.support import by_id, cell, notebook, plan_for, read, run, typed, write
 
 EXTENSION = """
 calls = []
@@ -86,7 +85,8 @@ IDIOMS = {
     ),
     "shared": (
         [
-            "from multiprocessing import shared_memory\nblock = shared_memory.SharedMemory(create=True, size=1)\n"
+            "from multiprocessing import shared_memory\n"
+            "block = shared_memory.SharedMemory(create=True, size=1)\n"
             "value, queue, manager = mp.Value('i', 0), mp.Queue(), mp.Manager()\nitems = manager.list()\n"
             "def work():\n    with value.get_lock():\n        value.value += 1\n"
             "    queue.put(2); items.append(3); block.buf[0] = 4\n"
@@ -158,7 +158,7 @@ def make_course(folder):
 def hw(tmp_path_factory):
     course = Course.open(folder := make_course(tmp_path_factory.mktemp("kernel")))
     return (
-        make_plan(course, "hw", course.policy()),
+        plan_for(course, "hw"),
         read_folder(folder / "submitted/s/hw", "s", []).files,
         folder,
     )

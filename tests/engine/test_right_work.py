@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from autograder.engine.grade_submission import Submission, grade_submission
-from autograder.grading.make_plan import make_plan
+from autograder.engine.grade_submission import grade_submission
 from autograder.model.course import Course
+from autograder.model.submission import Submission
 from tests.engine.notebooks import at_the_end, below, in_the_experiment_below, put
-from tests.support import by_id, solved
+from tests.support import by_id, plan_for, solved
 
 HABITS = {}
 DISTANCES = """def l2_distances(A, B):
@@ -227,7 +227,7 @@ def stub_left_below_the_answer_in_its_cell(nb):
 @pytest.fixture(scope="module")
 def plan(built_course):
     course = Course.open(built_course)
-    made = make_plan(course, "a1_knn", course.policy())
+    made = plan_for(course, "a1_knn")
     made.cell_seconds = 1
     return made
 

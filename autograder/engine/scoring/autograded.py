@@ -9,6 +9,7 @@ from autograder.engine.scoring.notebook_run import NotebookRun
 from autograder.model.cells import Json, Role
 from autograder.model.plan import NotebookPlan
 from autograder.model.result import Result, ResultStatus
+from chainrule.cases import Outcome
 
 LONGEST_SHOWN = 200_000
 FOR_STUDENTS = ("headline", "note", "failures")
@@ -26,6 +27,7 @@ class Report:
     stopped: bool = False  # by a limit or a crash
     unattempted: bool = False  # a stub raised
     partial: bool = False  # an ordinary test gave part of its points
+    outcomes: list[Outcome] = field(default_factory=list)  # of the hidden cases, and only if staff ask
 
 
 def _markdown(text: str, kind: str) -> Json:

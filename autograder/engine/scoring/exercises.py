@@ -12,6 +12,7 @@ from autograder.engine.scoring import holds
 from autograder.engine.scoring.autograded import Report
 from autograder.engine.scoring.notebook_run import NotebookRun
 from autograder.model.result import Result
+from autograder.model.submission import Submission
 from chainrule.cases import Outcome, Recording
 from chainrule.judge import Failure, Verdict, judge, score
 
@@ -35,22 +36,24 @@ class Attempt:
 
 
 def score_tests(
-    notebook_run: NotebookRun, handed: list[SubmittedCell], only: Collection[str], result: Result
+    notebook_run: NotebookRun, handed: list[SubmittedCell], submission: Submission, result: Result
 ) -> dict[int, Report]:
     """Enter the scores in `result`. Return the reports, by piece."""
     if not notebook_run.plan.exercises:
         return {}
-    scorer = ExerciseScorer(notebook_run, only, holds.saved_passes(handed))
+    scorer = ExerciseScorer(notebook_run, submission.only, holds.saved_passes(handed))
     scorer.run_hidden_cases()
     scorer.retry()
     scorer.explain()
     if later := scorer.mended_below():
         result.repairs.append(f"Defined again below its test, and graded there: {', '.join(later)}.")
-    return {
-        index: scorer.enter(piece.ours.exercise, piece.ours.grade_id, result)
-        for index, piece in enumerate(notebook_run.pieces)
-        if piece.ours and piece.ours.exercise in scorer.hidden
-    }
+    reports = {}
+    for index, piece in enumerate(notebook_run.pieces):
+        if piece.ours and (name := piece.ours.exercise) in scorer.hidden:
+            reports[index] = scorer.enter(name, piece.ours.grade_id, result)
+            if submission.for_staff:
+                reports[index].outcomes = scorer.retried.get(name, scorer.hidden[name]).outcomes
+    return reports
 
 
 class ExerciseScorer:
@@ -63,7 +66,7 @@ class ExerciseScorer:
         self.names = [name for name in self.exercises if not only or name in only]
         self.hidden: dict[str, Attempt] = {}
         self.visible: dict[str, Attempt] = {}  # of those that fell short
-        self.retried: set[str] = set()
+        self.retried: dict[str, Attempt] = {}  # where that did better
 
     def _attempt(self, session: Session, recording: Recording, place: int, hidden: bool) -> Attempt:
         outcomes, refused = [], ""
@@ -139,9 +142,10 @@ class ExerciseScorer:
                         "names": [function for each in earlier for function in each.hidden.functions],
                     }
                     for again in self._best_attempts(session, group).values():
-                        self._keep_better(again.verdict, replaced)
+                        self._keep_better(again, replaced)
 
-    def _keep_better(self, again: Verdict, replaced: tuple[str, ...]) -> None:
+    def _keep_better(self, attempt: Attempt, replaced: tuple[str, ...]) -> None:
+        again = attempt.verdict
         first, earlier = self.hidden[again.name].verdict, " and ".join(replaced)
         if again.credit <= first.credit:
             if first.status == "failed":
@@ -151,7 +155,7 @@ class ExerciseScorer:
         failures = [told.get(failure.case, Failure(failure.case, "fails")) for failure in again.failures]
         note = f"Scored with a correct {earlier} in place of yours, so that one bug costs points once."
         self.hidden[again.name].verdict = dataclasses.replace(again, failures=failures, note=note)
-        self.retried.add(again.name)
+        self.retried[again.name] = attempt
 
     def explain(self) -> None:
         """Hidden values stay hidden, so details come from the visible twin of a case, in a fresh child."""
