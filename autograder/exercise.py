@@ -12,6 +12,7 @@ Rng = np.random.Generator
 Inputs = tuple[Any, ...]
 Generator = Callable[..., Inputs]
 FunctionName = Callable[..., Any] | str  # a public function, or "module:function"
+BUG_LEFT_IN = "changed the code but left its bug in"
 
 
 class Known(NamedTuple):
@@ -87,6 +88,7 @@ class Exercise:
         self.cases: list[CaseSource] = []
         self.mistakes: list[Variant] = []
         self.alternatives: list[Variant] = []
+        self.starter: Variant | None = None
         self.memory_rule: tuple[int, dict[str, int]] | None = None
 
     def case(
@@ -130,6 +132,14 @@ class Exercise:
     ) -> None:
         """`name` completes "31% of the class ...". `old` must occur once in the exercise's solution."""
         self.mistakes.append(_variant(name, old, new, also, code, hint))
+
+    def starts_as(
+        self, old: str = "", new: str = "", *, hint: str, also: Sequence[tuple[str, str]] = (), code: str = ""
+    ) -> None:
+        """Release the solution with this bug, and not as a stub. `hint` is for a repair that misses it."""
+        self.starter = _variant("the starting code", old, new, also, code)
+        # The `pass` makes it an attempt.
+        self.mistakes.append(_variant(BUG_LEFT_IN, old, new, also, f"{self.starter.code}\npass", hint))
 
     def alternative(
         self, name: str, old: str = "", new: str = "", *, also: Sequence[tuple[str, str]] = (), code: str = ""

@@ -10,7 +10,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-from chainrule import codec, finite_differences, meters
+from chainrule import codec, finite_differences, meters, sources
 from chainrule.cases import Call, Outcome
 
 
@@ -18,6 +18,8 @@ def run(call: Call, namespace: dict[str, Any]) -> Outcome:
     for name in call.functions:
         if not callable(namespace.get(name)):
             return Outcome("missing", name=name, undefined=name)
+    if call.starter and all(sources.unchanged(cell, namespace) for cell in call.starter.values()):
+        return Outcome("blank", name=call.functions[0])
     functions = [namespace[name] for name in call.functions]
     probe = pkgutil.resolve_name(call.probe) if call.probe else None
 

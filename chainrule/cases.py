@@ -46,6 +46,7 @@ class Call:
     keeps_inputs: bool = False
     forbidden: list[str] = field(default_factory=list)  # libraries whose use earns nothing
     derivative: bool = False  # one is asked for, so finite differences earn nothing
+    starter: dict[str, str] = field(default_factory=dict)  # by grade id, answers released as faulty code
 
 
 @dataclass

@@ -58,3 +58,13 @@ def reachable(roots: Iterable[Any]) -> list[FunctionType]:
             queue += [*values, *(each.get(name) for each in own for name in names)]
             queue += [*(item.__defaults__ or ()), vars(item).get("__wrapped__")]
     return found
+
+
+def unchanged(cell: str, namespace: dict[str, Any]) -> bool:
+    """Whether all that `cell` defines still comes from a cell like it, comments and spacing aside."""
+    tree = parsed(cell)
+    names = [node.name for node in tree.body if isinstance(node, ast.FunctionDef | ast.ClassDef)]
+    found = [reachable([namespace.get(name)]) for name in names]
+    return all(
+        own and ast.dump(parsed(text_of(own[0].__code__.co_filename))) == ast.dump(tree) for own in found
+    )

@@ -21,10 +21,11 @@ def _from_folders(
     release = course.path("release", assignment)
     if all((release / f"{name}.ipynb").exists() for name in cells):
         return make_suite(course, assignment, release, cells, recorded)
-    from autograder.authoring.stage import strip  # nbgrader's converters are slow to import
+    from autograder.authoring.stage import starters_of, strip  # nbgrader's converters are slow to import
 
     with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:
-        release, stripped = strip(course, assignment, course.notebooks(assignment), Path(temporary))
+        paths, starters = course.notebooks(assignment), starters_of(recorded)
+        release, stripped = strip(course, assignment, paths, Path(temporary), starters)
         if missing := cells.keys() - stripped.keys():
             raise Refusal(
                 f"{min(missing)}.ipynb is in the gradebook, but neither in the source nor in the release."

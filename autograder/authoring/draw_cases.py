@@ -35,6 +35,7 @@ class CaseDrawer:
         # A notebook that itself uses one of the course's forbidden libraries is about libraries.
         usual = [] if notebook.libraries(forbidden) else forbidden
         self.forbidden = list(exercise.options.get("forbidden", usual))
+        self.starter = notebook.edited(exercise, exercise.starter) if exercise.starter else {}
 
     def _inputs(self, source: CaseSource, draw: int = 0, **sizes: int) -> Any:
         key = files.digest(self.seed, self.exercise.name, source.name, draw)
@@ -45,7 +46,14 @@ class CaseDrawer:
 
     def _call(self, inputs: Any, probe: FunctionName, **more: Any) -> Call:
         encoded = codec.encode(inputs)
-        return Call(self.exercise.functions, encoded, _named(probe), forbidden=self.forbidden, **more)
+        return Call(
+            self.exercise.functions,
+            encoded,
+            _named(probe),
+            forbidden=self.forbidden,
+            starter=self.starter,
+            **more,
+        )
 
     def _parameters(self, probe: FunctionName, count: int) -> list[str]:
         arguments = self.notebook.arguments(self.exercise.functions[0])

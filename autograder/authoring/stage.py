@@ -12,7 +12,7 @@ from typing import Any
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import NbGraderPreprocessor, SaveCells
+from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
 
 from autograder.authoring.provided import provided_source
 from autograder.authoring.record import Recorder
@@ -27,12 +27,15 @@ from autograder.model.plan import CHECKS, Judged
 from autograder.model.suite import Suite
 from chainrule import cases
 
+Starters = dict[tuple[str, str], str]  # by notebook and grade id, the answers released as faulty code
+
 
 @dataclass
 class Staged:
     folder: Path
     cells: dict[str, list[Cell]]  # by notebook, with solutions stripped and hidden tests still in
     suite: Suite
+    starters: Starters
 
 
 class DropClaims(NbGraderPreprocessor):
@@ -64,7 +67,7 @@ class FirstError(logging.Handler):
 
 
 def strip(
-    course: Course, assignment: str, paths: Sequence[Path], folder: Path
+    course: Course, assignment: str, paths: Sequence[Path], folder: Path, starters: Starters
 ) -> tuple[Path, dict[str, list[Cell]]]:
     """Make a release under `folder`. Return it, and its cells with their hidden tests still in."""
     kept: dict[str, list[Cell]] = {}
@@ -73,6 +76,12 @@ def strip(
         def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
             kept[resources["nbgrader"]["notebook"]] = copy.deepcopy(parse_cells(nb))
             return nb, resources
+
+    class PutStarters(NbGraderPreprocessor):
+        def preprocess_cell(self, cell: Any, resources: Any, index: int) -> tuple[Any, Any]:
+            key = resources["nbgrader"]["notebook"], cell.metadata.get("nbgrader", {}).get("grade_id")
+            cell.source = starters.get(key, cell.source)
+            return cell, resources
 
     config = copy.deepcopy(course.config)
     config.CourseDirectory.update(
@@ -86,6 +95,8 @@ def strip(
     directory.notebook_id = paths[0].stem if len(paths) == 1 else "*"
     converter = GenerateAssignment(coursedir=directory, config=config, log=log)
     steps = [KeepCells if step is SaveCells else step for step in converter.preprocessors]
+    if starters:
+        steps.insert(steps.index(ClearSolutions) + 1, PutStarters)
     converter.preprocessors = [DropClaims, TagSkipped, *steps]
     try:
         converter.start()
@@ -95,6 +106,15 @@ def strip(
         ) from None
     release = course.directory.format_path(str(folder.relative_to(course.root)), ".", assignment)
     return Path(release).resolve(), kept
+
+
+def starters_of(recorded: dict[str, dict[str, Judged]]) -> Starters:
+    return {
+        (name, grade_id): text
+        for name, exercises in recorded.items()
+        for exercise in exercises.values()
+        for grade_id, text in exercise.hidden.cases[0].call.starter.items()
+    }
 
 
 def _write_beside_source(source: Path, recorded: dict[str, dict[str, Judged]]) -> None:
@@ -119,11 +139,12 @@ def staged(
     recorded = Recorder.of(course, assignment, seed).record(tested, jobs) if tested else {}
     if recorded:
         _write_beside_source(course.path("source", assignment), recorded)
+    starters = starters_of(recorded)
     course.make_state()
     with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:
-        release, cells = strip(course, assignment, paths, Path(temporary))
+        release, cells = strip(course, assignment, paths, Path(temporary), starters)
         hidden = {name: {cell.grade_id: cell.source for cell in each} for name, each in cells.items()}
         suite = make_suite(course, assignment, release, hidden, recorded)
         if suite.borrowed:
             files.write(release / "provided.py", students_provided(course, suite)[0])
-        yield Staged(release, cells, suite)
+        yield Staged(release, cells, suite, starters)

@@ -10,7 +10,7 @@ from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.authoring.stage import Staged, staged
 from autograder.engine import pool
 from autograder.engine.grade_submission import grade_submission
-from autograder.exercise import Exercise
+from autograder.exercise import BUG_LEFT_IN, Exercise
 from autograder.gradebook.seed import read_seed
 from autograder.model import files
 from autograder.model.cells import Role, with_answers
@@ -71,6 +71,8 @@ def run_trial(plan: Plan, trial: Trial) -> tuple[Trial, list[str]]:
             problems.append(f"{where} earns {score:g} points on {cell.grade_id}.")
         elif trial.expect == "zero" and cell.exercise and report.headline != "not attempted":
             problems.append(f'{where} is not called "not attempted".\n{report.text}')
+        elif trial.mistake == BUG_LEFT_IN and score:
+            problems.append(f"{where} earns {score:g} points. Every hidden case must show the bug.")
         elif trial.expect == "caught" and score == cell.points:
             problems.append(f"{where} gets full marks. Add a case that it fails.")
         elif trial.expect == "caught" and named != [trial.mistake]:
@@ -115,6 +117,7 @@ def _leaks(course: Course, assignment: str, stage: Staged, sources: list[SourceN
                 cell.role == Role.ANSWER
                 and stage.suite.needs_build
                 and "NotImplementedError" not in cell.source
+                and (name, cell.grade_id) not in stage.starters
             ):
                 yield f"{name}: {cell.grade_id} is released without a stub."
     if (seed := read_seed(course)) and any(seed.encode() in raw for raw in released.values()):

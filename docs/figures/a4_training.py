@@ -154,3 +154,50 @@ def warm_up_and_cosine() -> Figure:
     axes.set_yticks([0, 1], ["0", "peak"])
     axes.set(xlabel="steps completed, t", ylabel="learning rate", xlim=(0, 115), ylim=(0, 1.1))
     return sheet
+
+
+@figure(
+    "a4_training/clinic",
+    """The training loop as five stages: batch, forward, loss, backward and update. The first loss tests the
+    first three. The gradient check tests the backward pass against the forward pass and the loss. The update
+    ratio tests the last two. The tiny set and the learning curves test the whole loop.""",
+)
+def what_each_instrument_sees() -> Figure:
+    sheet, axes = canvas(21, 7.4)
+    for index, stage in enumerate(["batch", "forward", "loss", "backward", "update"]):
+        x = 2.5 + 4 * index
+        box(axes, (x, 2), (3, 1.2), stage, DATA if index < 3 else GRADIENT)
+        if index:
+            arrow(axes, (x - 2.5, 2), (x - 1.5, 2))
+    axes.plot([18.5, 18.5, 2.5], [1.4, 0.6, 0.6], color=INK, linewidth=1)
+    arrow(axes, (2.5, 0.6), (2.5, 1.4))
+    for row, (first, last, text) in enumerate(
+        [
+            (0, 2, "the first loss: is it at chance?"),
+            (1, 3, "the gradient check: do the passes agree?"),
+            (3, 4, "the update ratio: is it steady?"),
+            (0, 4, "a tiny set, and the learning curves: does the whole loop learn, and go on learning?"),
+        ]
+    ):
+        box(axes, (2.5 + 2 * (first + last), 3.5 + 1.1 * row), (3 + 4 * (last - first), 0.85), text)
+    return sheet
+
+
+@figure(
+    "a4_training/clinic",
+    """The relative error of a central difference against its step h, on logarithmic axes. In float64 it is a
+    valley, with rounding on the left, curvature on the right, and the bottom near h of ten to the minus five.
+    In float32 the valley is far shallower.""",
+)
+def step_size_of_a_check() -> Figure:
+    sheet, axes = panels(1, 2.8)
+    steps, points = np.geomspace(1e-12, 1, 60), np.linspace(0.2, 1.2, 50)
+    for dtype, colour in [(np.float32, ORANGE), (np.float64, BLUE)]:
+        w, h = points.astype(dtype), steps.astype(dtype)[:, None]
+        errors = np.abs((np.sin(w + h) - np.sin(w - h)) / (2 * h) / np.cos(points) - 1).mean(axis=1)
+        axes.loglog(steps, errors, color=colour, label=dtype.__name__)
+    label(axes, (2e-11, 2e-10), "too short:\nrounding", GREY)
+    label(axes, (5e-2, 2e-9), "too long:\nthe loss curves", GREY)
+    axes.set(xlabel="step h, for the slope of sin(w)", ylabel="relative error")
+    axes.legend(loc="upper right", bbox_to_anchor=(0.85, 1.05))
+    return sheet

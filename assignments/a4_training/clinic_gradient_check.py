@@ -1,0 +1,148 @@
+"""clinic.ipynb: a gradient check, judged on models with planted bugs."""
+
+import numpy as np
+
+from autograder.exercise import Exercise, Known, Rng
+from chainrule.probes import clinic
+
+MODEL = """
+def subject(params):
+    A, B, C, d = (params[name] for name in {names})
+    inner = np.sin(A @ B / 8)
+    outer = inner @ C / 3 + d
+    douter = -np.sin(outer) / outer.size
+    dproduct = douter @ C.T / 3 * np.cos(A @ B / 8) / 8
+    grads = {{name: np.zeros_like(w) for name, w in params.items()}}
+    grads.update(zip({names}, [dproduct @ B.T, A.T @ dproduct, inner.T @ douter / 3, douter.sum(axis=0)]))
+    g = grads[{victim!r}]
+    {fault}
+    return {scale!r} * np.cos(outer).mean(), {{name: {scale!r} * g for name, g in grads.items()}}
+"""
+SHAPES = [(40, 70), (70, 9), (9, 9), (9,)]
+
+find_suspects = Exercise("find_suspects", probe=clinic.accusations, judge=clinic.accuses_only_the_bug)
+
+
+def planted(
+    name: str,
+    fault: str,
+    victims: tuple[int, ...] = (0, 1, 2, 3),
+    scale: float = 1.0,
+    unused: bool = False,
+    visible: bool = True,
+    hint: str = "",
+) -> None:
+    """A case with a right model and a faulty one. `fault` changes `g`, the gradient of one of `victims`."""
+
+    @find_suspects.case(name, visible=visible, draws=2, hint=hint)
+    def _(rng: Rng) -> Known:
+        names = rng.permutation(["P", "Q", "R", "S", "T"]).tolist()
+        params = {
+            name: rng.normal(size=shape)
+            for name, shape in zip(names, SHAPES + [(3, 2)] * unused, strict=False)
+        }
+        victim, faults = names[rng.choice(victims)], rng.permutation([fault, "pass"]).tolist()
+        sources = [MODEL.format(names=names[:4], victim=victim, fault=each, scale=scale) for each in faults]
+        wrong = [[victim] if each == fault else [] for each in faults]
+        return Known((sources, dict(sorted(params.items())), np.random.default_rng(0)), wrong)
+
+
+planted("a wrong sign", "g *= -1")
+planted("a missing transpose", "g[:] = g.T.copy()", victims=(2,))
+planted(
+    "one wrong entry among thousands",
+    "g[17, 31] += 0.05 * np.linalg.norm(g)",
+    victims=(0,),
+    hint="Only one entry is wrong here. Does every entry get nudged?",
+)
+planted(
+    "a tiny loss", "g *= 2", scale=1e-9, hint="The loss is tiny here, and so is every difference of slopes."
+)
+planted(
+    "a huge loss", "g *= 0.5", scale=1e9, hint="The loss is huge here, and so is the rounding in its slopes."
+)
+planted(
+    "an array that the loss does not use",
+    "g *= 3",
+    unused=True,
+    hint="For one array both slopes are exactly zero here, which is agreement.",
+)
+planted(
+    "a NaN", "g.flat[4] = np.nan", hint="One gradient holds a NaN, and every comparison with that is false."
+)
+planted(
+    "off by a little over 1%", "g *= 1.012", visible=False, hint="The error is only a little over 1% here."
+)
+planted(
+    "a gradient that was never filled in",
+    "g[:] = 0",
+    visible=False,
+    hint="One claimed gradient is all zeros here, though the loss does depend on its array.",
+)
+planted(
+    "two rows swapped",
+    "g[[0, -1]] = g[[-1, 0]]",
+    victims=(1, 2),
+    visible=False,
+    hint="The wrong gradient has the right sum and length here. Only a direction that varies can tell.",
+)
+
+AGREE = "difference <= 1e-4 * (np.linalg.norm(measured) + np.linalg.norm(claimed))"
+find_suspects.mistake(
+    "used a fixed limit on the difference",
+    AGREE,
+    "difference <= 1e-6",
+    hint="The verdict depends on the scale of the loss. Compare the difference with the slopes' own size.",
+)
+find_suspects.mistake(
+    "let a NaN pass",
+    AGREE,
+    f"not {AGREE.replace('<=', '>')}",
+    hint="A NaN slips through: it is not greater than anything. Ask whether the slopes agree.",
+)
+find_suspects.mistake(
+    "accused a gradient of zero",
+    "difference <=",
+    "difference <",
+    hint="An array whose slopes are both exactly zero is accused. Look for 0 / 0, or for 0 < 0.",
+)
+find_suspects.mistake(
+    "did not halve the central difference",
+    "(2 * h)",
+    "h",
+    hint="Right gradients are accused in every case. Check the measured slope on a function that you know.",
+)
+find_suspects.alternative(
+    "with unit directions, nudging in place",
+    code="""
+    def find_suspects(f, params, rng):
+        grads, wrong = f(params)[1], set()
+        for name in params:
+            for _ in range(5):
+                u = rng.standard_normal(params[name].shape)
+                u /= np.linalg.norm(u)
+                params[name] += 1e-4 * u
+                up = f(params)[0]
+                params[name] -= 2e-4 * u
+                slope = (up - f(params)[0]) / 2e-4
+                params[name] += 1e-4 * u
+                if not np.isclose(slope, np.vdot(grads[name], u), rtol=1e-3, atol=0):
+                    wrong.add(name)
+        return wrong
+    """,
+)
+find_suspects.alternative(
+    "with one-sided differences and random signs",
+    code="""
+    def find_suspects(f, params, rng):
+        loss, grads = f(params)
+
+        def error(name):
+            signs = rng.choice([-1.0, 1.0], size=(10, *params[name].shape))
+            slopes = np.array([f({**params, name: params[name] + 1e-7 * u})[0] - loss for u in signs]) / 1e-7
+            claims = signs.reshape(10, -1) @ grads[name].ravel()
+            return np.abs(slopes - claims).max() / (np.abs(slopes).max() + 1e-300)
+
+        return [name for name in params if not error(name) < 1e-3]
+    """,
+)
