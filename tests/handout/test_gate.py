@@ -50,12 +50,12 @@ def test_an_answer_goes_out_only_once_nobody_can_earn_points_by_it(course):
         DOUBLE not in provided(course)
         and DOUBLE not in (course.root / "release/hw10/provided.py").read_bytes()
     )
-    due(course, "hw2", f"{NOW - DAY)
-    assert DOUBLE not in provided(course} UTC")
-    due(course, "hw2", f"{NOW - 11 * DAY)
+    due(course, "hw2", f"{NOW - DAY} UTC")
+    assert DOUBLE not in provided(course)
+    due(course, "hw2", f"{NOW - 11 * DAY} UTC")
     assert DOUBLE in provided(course) and QUAD not in provided(course)
     with gradebook(course.root) as book:
-        book.add_student("ill"} UTC")
+        book.add_student("ill")
     extension(course, "hw2", "ill", "30d")
     assert DOUBLE not in provided(course)
 

@@ -33,7 +33,8 @@ LONGEST_JOB = 900
 AT_ONCE = 4  # Canvas charges requests that overlap against the rate limit
 
 Json = dict[str, Any]
-Item, Outcome = TypeVar("Item"), TypeVar("Outcome")
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
 
 
 class CanvasError(Refusal):

@@ -9,7 +9,6 @@ from datetime import UTC, datetime
 
 from autograder.gradebook.dates import Dates, Scope, replace_canvas_dates
 from autograder.gradebook.extensions import save_due
-from autograder.gradebook.receipts import Receipt
 from autograder.model.archives import Entry
 from autograder.term.canvas.client import CanvasCourse, Json, in_parallel
 from autograder.term.collect.download import as_handin
@@ -93,9 +92,9 @@ def _handin(canvas: CanvasCourse, collector: Collector, student: str, submission
     return handin
 
 
-def _is_collected(collector: Collector, student: str, new: Receipt) -> bool:
+def _is_collected(collector: Collector, handin: Handin) -> bool:
     """So that it is not downloaded again."""
-    submitter = collector.submitter(student)
+    submitter, new = collector.submitter(handin.student), handin.receipt
     old = collector.receipts.get(submitter)
     if collector.force or not (old and old.time and new.time and collector.folder(submitter).is_dir()):
         return False
@@ -119,10 +118,9 @@ def collect_canvas(collector: Collector, group_file: GroupFile | None, dry_run: 
     if others := sum(bool(each["submitted_at"]) for each in listed) - len(handins):
         notes.append(f"Left out: work from {others} who are not active students, such as the Test Student.")
     if dry_run:
-        new = [each.student for each in handins if not _is_collected(collector, each.student, each.receipt)]
-        notes.append(
-            f"Would enrol {len(people) - len(students)}, and fetch the work of: {', '.join(new) or 'nobody'}."
-        )
+        new = [each for each in handins if not _is_collected(collector, each)]
+        names = ", ".join(each.student for each in new) or "nobody"
+        notes.append(f"Would enrol {len(people) - len(students)}, and fetch the work of: {names}.")
         return
 
     dates = _dates(canvas, theirs, submissions, ids)
@@ -138,7 +136,7 @@ def collect_canvas(collector: Collector, group_file: GroupFile | None, dry_run: 
     notes += describe(book.name, Deadline(book), course.settings.timezone)
 
     collector.unplaced.begin(SOURCE, sees_all=True)
-    new = [each for each in handins if not _is_collected(collector, each.student, each.receipt)]
+    new = [each for each in handins if not _is_collected(collector, each)]
     done = {collector.submitter(each.student) for each in handins} - {
         collector.submitter(each.student) for each in new
     }

@@ -178,7 +178,7 @@ class ScoreExport:
         for _, outcome in in_parallel(self._waive, self.waivers, "Late policy"):
             if isinstance(outcome, Refusal):
                 raise outcome
-        messages = []
+        messages: list[str] = []
         with open_book(self.course, self.assignment) as book:
             changed = {each.person.student for each in self.changes}
             same = [each for each in self.posts if each.person.student not in changed]

@@ -111,7 +111,7 @@ class Collector:
         return self.course.path("submitted", self.assignment, student)
 
     def place_all(self, handins: list[Handin], fetch: Fetcher = _in_turn) -> None:
-        by_submitter = defaultdict(dict[tuple, Handin])
+        by_submitter: dict[str, dict[tuple, Handin]] = defaultdict(dict)
         for handin in handins:
             self.addresses[handin.student] = receipt = handin.receipt
             # Canvas lists a group's files under each of its members.
