@@ -106,12 +106,10 @@ class Exercise:
         A `hint` makes the case a trap: it is shown when this case fails and those with no hint pass.
         """
 
+        merged = self.options | _checked(name, options)
+
         def register(generate: Generator) -> Generator:
-            self.cases.append(
-                CaseSource(
-                    name, generate, visible, hidden, draws, self.options | _checked(name, options), hint
-                )
-            )
+            self.cases.append(CaseSource(name, generate, visible, hidden, draws, merged, hint))
             return generate
 
         return register

@@ -4,9 +4,12 @@ import json
 import shutil
 from pathlib import Path
 
+import nbformat
 import nbgrader
 import pytest
 
+from autograder.grading.grade_class import grade
+from autograder.model.course import Course
 from tests import ordinary
 from tests.ordinary import FULL, filled, hand_in, make_course
 from tests.support import auto_scores, by_id, cell, gradebook, page, read, run, write
@@ -193,3 +196,35 @@ def test_another_language_is_refused(graded, tmp_path):
     release["metadata"]["kernelspec"] = {"name": "ir", "language": "R", "display_name": "R"}
     write(course / "release/ps/sums.ipynb", json.dumps(release))
     assert "has a kernel for R" in run(course, "chainrule", "grade", "ps", ok=False)
+
+
+@pytest.mark.parametrize("stub", ["raise NotImplementedError()", "pass", "return None  # to do"])
+def test_a_source_with_only_stubs_leaves_its_tests_trusted(tmp_path, stub):
+    make_course(tmp_path, [ordinary.answer("one", "", stub), ordinary.tested("one", "assert one() == 1", 1)])
+    for student, body in {"right": "return 1", "wrong": "return 2"}.items():
+        hand_in(tmp_path, student, filled(tmp_path, one=f"def one():\n    {body}"))
+    hand_in(tmp_path, "untouched", read(tmp_path / "release/ps/sums.ipynb"))
+    grade(Course.open(tmp_path), "ps", jobs=1)
+    scores = {student: each["test_one"] for student, each in auto_scores(tmp_path, "ps").items()}
+    assert scores == {"right": 1, "wrong": 0, "untouched": 0}
+
+
+def test_a_failing_solution_asks_a_ta_and_does_not_blame_the_sandbox(tmp_path):
+    make_course(
+        tmp_path, [ordinary.answer("one", "", "return 2"), ordinary.tested("one", "assert one() == 1", 1)]
+    )
+    hand_in(tmp_path, "s", filled(tmp_path))
+    hand_in(tmp_path, "untouched", read(tmp_path / "release/ps/sums.ipynb"))
+    (doubt,) = grade(Course.open(tmp_path), "ps", jobs=1).doubts
+    assert "fails for the instructor's solution too (AssertionError" in doubt and "sandbox" not in doubt
+    assert auto_scores(tmp_path, "ps") == {"s": {"test_one": None}, "untouched": {"test_one": 0}}
+
+
+def test_neither_a_release_nor_a_source_in_format_4_is_needed(tmp_path):
+    make_course(tmp_path)
+    hand_in(tmp_path, "s", filled(tmp_path))
+    shutil.rmtree(tmp_path / "release")
+    source = tmp_path / "source/ps/sums.ipynb"
+    nbformat.write(nbformat.read(source, 4), source, version=3)
+    grade(Course.open(tmp_path), "ps", jobs=1)
+    assert auto_scores(tmp_path, "ps") == {"s": FULL}

@@ -1,17 +1,20 @@
 """From format 1, which kept receipts and extensions in files, and no record of what had gone out."""
 
 import json
+import zipfile
 from pathlib import Path
 
 from nbgrader import api
 
 from autograder.gradebook.marks import read_marks
+from autograder.gradebook.receipts import Receipt, read_receipts
 from autograder.gradebook.releases import Channel, release_rows
 from autograder.gradebook.seed import require_seed
 from autograder.gradebook.store import Book
 from autograder.gradebook.tables import BASIS, EXTENSION, FORMAT, RECEIPT, RELEASE, VERSION
 from autograder.model import files, result
 from autograder.model.course import Course
+from autograder.model.marks import StudentMarks
 from autograder.model.submission import read_submission
 
 COPY_SECONDS = 60  # copying a course makes its files this much younger than each other
@@ -49,14 +52,19 @@ def _bases(course: Course, book: Book) -> None:
 
 
 def _releases(course: Course, book: Book) -> None:
-    """Where feedback or a filled file was made, each final score is taken to have gone out."""
-    reports = course.root / "reports"
-    if (reports / f"{book.name}-feedback.zip").exists():
-        channel = Channel.FEEDBACK
-    elif any(reports.glob("*-filled.*")):
-        channel = Channel.EXPORT
-    else:
-        return
-    final = [marks for marks in read_marks(book).values() if not marks.awaiting]
-    if rows := release_rows(book, final, channel):
+    """The feedback zip says whose pages went out. After a filled file, each final score is taken to have."""
+    reports, receipts = course.root / "reports", read_receipts(book)
+    entries = []
+    if (path := reports / f"{book.name}-feedback.zip").exists():
+        with zipfile.ZipFile(path) as archive:
+            entries = archive.namelist()
+    exported = any(reports.glob("*-filled.*"))
+    sent: dict[Channel, list[StudentMarks]] = {Channel.FEEDBACK: [], Channel.EXPORT: []}
+    for student, marks in read_marks(book).items():
+        receipt = receipts.get(student, Receipt(""))
+        if any(entry.startswith(receipt.prefix or f"{student}/") for entry in entries):
+            sent[Channel.FEEDBACK].append(marks)
+        elif exported and not marks.awaiting and (marks.timestamp or not receipt.late):
+            sent[Channel.EXPORT].append(marks)
+    if rows := [row for channel, people in sent.items() for row in release_rows(book, people, channel)]:
         book.db.execute(RELEASE.insert(), rows)

@@ -56,7 +56,8 @@ def _exercise(recording: Recording, outcomes: list[Outcome]) -> Iterator[str]:
             broken.append(case.name)
     passed = sum(credits.values())
     earned = recording.points * passed / len(credits)
-    yield f"{passed:g} of {len(credits)} cases: {recording.points:g} x {passed:g}/{len(credits)} = {show_points(earned)}"
+    share = f"{recording.points:g} x {passed:g}/{len(credits)}"
+    yield f"{passed:g} of {len(credits)} cases: {share} = {show_points(earned)}"
     if broken:
         halved = show_points(earned * RULE_CREDIT)
         yield f"A rule is broken ({'; '.join(broken)}): {show_points(earned)} x {RULE_CREDIT:g} = {halved}"
