@@ -87,6 +87,12 @@ assert_good_shuffle.alternative(
         assert seen.all()
     """,
 )
+assert_good_shuffle.alternative(
+    "with a lookup that crashes on a broken row",
+    "assert np.array_equal(X_shuffled, rows[order])",
+    "label_of = {tuple(row): label for row, label in zip(rows, labels)}\n"
+    "        assert [label_of[tuple(row)] for row in X_shuffled] == list(order)",
+)
 
 HUBERS = [
     """

@@ -3,6 +3,7 @@
 That code comes with the case, as text, so the bugs that grading plants are not in the kit.
 """
 
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -40,16 +41,20 @@ def _subject(source: str) -> Callable:
 
 
 def rejections(test: Callable, sources: list[str]) -> list[bool]:
-    """Whether the test rejects each implementation."""
-    rejected = []
+    """Whether the test rejects each implementation. As in any test runner, a crash is a rejection too."""
+    errors = {}
     for source in sources:
         try:
             test(_subject(source))
-        except AssertionError:
-            rejected.append(True)
-        else:
-            rejected.append(False)
-    return rejected
+        except NotImplementedError:
+            raise
+        except Exception as error:
+            errors[source] = error
+    if len(errors) == len(sources):
+        # Show where it fails on right code, which most of the sources are.
+        places = [[line for _, line in traceback.walk_tb(error.__traceback__)] for error in errors.values()]
+        raise list(errors.values())[places.index(max(places, key=places.count))]
+    return [source in errors for source in sources]
 
 
 def rejects_only_the_bug(got: list[bool], want: list[bool], *inputs: Any) -> str | None:
