@@ -56,7 +56,9 @@ def reachable(roots: Iterable[Any]) -> list[FunctionType]:
             modules = [vars(value) for value in values if isinstance(value, ModuleType)]
             own = [each for each in modules if not str(each.get("__file__")).startswith(INSTALLED)]
             queue += [*values, *(each.get(name) for each in own for name in names)]
-            queue += [*(item.__defaults__ or ()), vars(item).get("__wrapped__")]
+            queue += item.__defaults__ or ()
+        if isinstance(item, FunctionType):  # a library's decorator, such as contextmanager, is looked through
+            queue.append(vars(item).get("__wrapped__"))
     return found
 
 

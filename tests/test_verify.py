@@ -16,17 +16,15 @@ def replace(path, old, new):
 
 
 def test_the_course_verifies(course):
-    assert "a1_knn: 14 exercises, 47 known mistakes, 16 other correct solutions: verified." in run(
+    assert "a1_knn: 14 exercises, 48 known mistakes, 16 other correct solutions: verified." in run(
         course, "chainrule", "verify"
     )
 
 
 def test_each_weakness_is_reported(course):
     entries = course / "assignments/a1_knn"
-    replace(entries / "classifier.py", '"more than ten classes")', '"more than ten classes", hidden=False)')
-    replace(
-        entries / "distances.py", '"identical points", tol=1e-6', '"identical points", tol=1e-6, hidden=False'
-    )
+    replace(entries / "classifier.py", '"equal distances",', '"equal distances", hidden=False,')
+    replace(entries / "distances.py", "tol=1e-6", "tol=1e-6, hidden=False")
     replace(entries / "distances.py", '"H", "W"), dtype="kind"', '"H", "W"), dtype="exact"')
     with (entries / "classifier.py").open("a") as file:
         file.write('accuracy.mistake("twin", "np.mean", "np.count_nonzero", hint="The same output.")\n')
@@ -38,7 +36,7 @@ def test_each_weakness_is_reported(course):
     source["cells"][-1]["source"] = source["cells"][-1]["source"].replace("nearest(", "spare(")
     write(course / "source/a1_knn/knn.ipynb", source)
     said = run(course, "chainrule", "verify", "a1_knn", ok=False)
-    assert "'assumed ten classes', gets full marks" in said
+    assert "'used an unstable sort', gets full marks" in said
     assert "'took the root of a negative rounding error', gets full marks" in said
     assert "flatten, 'in single precision', loses points" in said
     assert "'twin', is taken for ['counted instead of averaging']" in said
