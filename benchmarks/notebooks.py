@@ -34,7 +34,7 @@ def problems(notebook: Any, blank: bool) -> Iterator[str]:
             elif not blank and (skipped := re.search(r"(?m)^Skipped: .*", output.get("text", ""))):
                 yield f"{where}: {skipped[0]}"
         if cell.cell_type == "code" and cell.metadata.get("nbgrader", {}).get("grade"):
-            text = "".join(output.get("text", "") for output in cell.outputs)
+            text = "\n".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in cell.outputs)
             expected = r"not attempted" if blank else r"all \d+ cases pass|passes"
             if len(re.findall(rf"(?m)^[\w ]+: (?:{expected})$", text)) != (1 if blank else 2):
                 yield f"{where}: {text[:800]}"

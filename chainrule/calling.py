@@ -1,4 +1,4 @@
-"""Call a student's function on one case. This is the only part of judging that runs beside their code."""
+"""Call a student's function on one case, and report what it did as plain data."""
 
 import contextlib
 import io
@@ -11,65 +11,77 @@ from collections.abc import Callable
 from typing import Any
 
 from chainrule import codec, finite_differences, meters, sources
-from chainrule.cases import Call, Outcome
+from chainrule.cases import Call, Outcome, Status
 
 
 def run(call: Call, namespace: dict[str, Any]) -> Outcome:
     for name in call.functions:
         if not callable(namespace.get(name)):
-            return Outcome("missing", name=name, undefined=name)
+            return Outcome(Status.MISSING, name=name, undefined=name)
     if call.starter and all(sources.unchanged(cell, namespace) for cell in call.starter.values()):
-        return Outcome("blank", name=call.functions[0])
-    functions = [namespace[name] for name in call.functions]
-    probe = pkgutil.resolve_name(call.probe) if call.probe else None
-
-    def bound(inputs: tuple) -> Callable[[], Any]:
-        if probe:
-            return lambda: probe(*functions, *inputs)
-        return lambda: functions[0](*inputs)
-
+        return Outcome(Status.BLANK, name=call.functions[0])
     # nbgrader fails a cell that writes to stderr, and a warning is no reason to fail.
     with warnings.catch_warnings(action="ignore"), contextlib.redirect_stderr(io.StringIO()):
         try:
-            return _measure(call, bound, namespace) if call.meter else _result(call, bound, namespace)
+            return _measure(call, namespace) if call.meter else _result(call, namespace)
         except (Exception, SystemExit) as error:
             return _raised(error, call, namespace)
 
 
-def _result(call: Call, bound: Callable, namespace: dict[str, Any]) -> Outcome:
+def _bound(call: Call, namespace: dict[str, Any], inputs: tuple) -> Callable[[], Any]:
+    function, *others = (namespace[name] for name in call.functions)
+    if call.probe:
+        function, inputs = pkgutil.resolve_name(call.probe), (function, *others, *inputs)
+
+    def bound() -> Any:
+        __tracebackhide__ = True
+        return function(*inputs)
+
+    return bound
+
+
+def result_of(call: Call, namespace: dict[str, Any]) -> Any:
+    """Make the call on fresh inputs, and let any exception through."""
+    __tracebackhide__ = True
+    return _bound(call, namespace, codec.decode(call.inputs))()
+
+
+def _result(call: Call, namespace: dict[str, Any]) -> Outcome:
     inputs = codec.decode(call.inputs)
-    result = bound(inputs)()
+    result = _bound(call, namespace, inputs)()
     try:
         encoded = codec.encode(result)
         value = codec.decode(encoded)
     except codec.NotPlain as error:
-        return Outcome("unreadable", message=str(error))
-    if any(name in sys.modules for name in call.forbidden):
-        with contextlib.redirect_stdout(io.StringIO()):
-            if library := meters.library_called(bound(codec.decode(call.inputs)), namespace, call.forbidden):
-                return Outcome("library", name=library)
-    if call.derivative:
+        return Outcome(Status.UNREADABLE, message=str(error))
+    with contextlib.redirect_stdout(io.StringIO()):
+        if any(name in sys.modules for name in call.forbidden):
+            again = _bound(call, namespace, codec.decode(call.inputs))
+            if library := meters.library_called(again, namespace, call.forbidden):
+                return Outcome(Status.LIBRARY, name=library)
         functions = [namespace[name] for name in call.functions]
-        with contextlib.redirect_stdout(io.StringIO()):
-            if finite_differences.behind(
-                functions, lambda: codec.encode(bound(codec.decode(call.inputs))()) == encoded
-            ):
-                return Outcome("numerical")
+        if call.derivative and finite_differences.behind(
+            functions, lambda: codec.encode(result_of(call, namespace)) == encoded
+        ):
+            return Outcome(Status.NUMERICAL)
     if call.keeps_inputs:
         for position, (now, before) in enumerate(zip(inputs, codec.decode(call.inputs), strict=True), 1):
             if not hasattr(now, "bit_generator") and codec.encode(now) != codec.encode(before):
-                return Outcome("changed", message=f"{position}")
-    return Outcome("returned", value)
+                return Outcome(Status.CHANGED, message=f"{position}")
+    return Outcome(Status.RETURNED, value)
 
 
-def _measure(call: Call, bound: Callable, namespace: dict[str, Any]) -> Outcome:
+def _measure(call: Call, namespace: dict[str, Any]) -> Outcome:
     with contextlib.redirect_stdout(io.StringIO()):
         if call.meter == "memory":
-            return Outcome("returned", meters.peak_bytes(bound(codec.decode(call.inputs))))
-        bound(codec.decode(call.inputs)[""])()  # the first call pays for imports and caches
-        sizes = codec.decode(call.inputs)
-        runs = {axis: meters.busiest_line(bound(inputs), namespace) for axis, inputs in sizes.items()}
-        return Outcome("returned", {axis: runs[axis] - runs[""] for axis in runs if axis})
+            peak = meters.peak_bytes(_bound(call, namespace, codec.decode(call.inputs)))
+            return Outcome(Status.RETURNED, peak)
+        _bound(call, namespace, codec.decode(call.inputs)[""])()  # the first call pays for imports and caches
+        runs = {
+            axis: meters.busiest_line(_bound(call, namespace, inputs), namespace)
+            for axis, inputs in codec.decode(call.inputs).items()
+        }
+        return Outcome(Status.RETURNED, {axis: runs[axis] - runs[""] for axis in runs if axis})
 
 
 def student_frames(error: BaseException, namespace: dict[str, Any]) -> list[tuple[Any, int]]:
@@ -87,11 +99,12 @@ def stub_name(error: BaseException, namespace: dict[str, Any]) -> str:
 
 
 def _raised(error: BaseException, call: Call, namespace: dict[str, Any]) -> Outcome:
-    if name := stub_name(error, namespace):
-        return Outcome("blank", name=name, file=student_frames(error, namespace)[-1][0].f_code.co_filename)
     if isinstance(error, ModuleNotFoundError) and error.name in call.forbidden:
-        return Outcome("library", name=error.name or "")
-    outcome = Outcome("raised", name=type(error).__name__, message=str(error).strip()[:500])
+        return Outcome(Status.LIBRARY, name=error.name or "")
+    if name := stub_name(error, namespace):
+        outcome = Outcome(Status.BLANK, name=name)
+    else:
+        outcome = Outcome(Status.RAISED, name=type(error).__name__, message=str(error).strip()[:500])
     if isinstance(error, NameError):
         outcome.undefined = error.name or ""
     # The cell that called `check` shares the namespace, but is above this traceback.

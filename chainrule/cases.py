@@ -2,18 +2,36 @@
 
 import gzip
 from dataclasses import dataclass, field
+from enum import StrEnum, auto
 from typing import Any, Self
 
 from chainrule import codec, libraries
+from chainrule.errors import CheckError
+
+FORMAT = 2
+TOO_NEW = (
+    "This release needs a newer chainrule kit. Install the one that came with it, as its START-HERE.txt "
+    "says, and restart the kernel."
+)
+
+
+class Status(StrEnum):
+    RETURNED = auto()
+    RAISED = auto()
+    BLANK = auto()  # it reached a stub
+    MISSING = auto()
+    UNREADABLE = auto()  # the result is not plain data
+    LIBRARY = auto()
+    CHANGED = auto()  # an input, in place
+    NUMERICAL = auto()  # finite differences, where a derivative is asked for
+    STOPPED = auto()  # by a limit or a crash. The student's process cannot say this
 
 
 @dataclass
 class Outcome:
-    """What one call did. `status` is one of STATUSES, or "stopped", which only the grader can say."""
+    """What one call did."""
 
-    STATUSES = ("returned", "raised", "blank", "missing", "unreadable", "library", "changed", "numerical")
-
-    status: str
+    status: Status
     value: Any = None
     name: str = ""  # the exception's type, or the function or library concerned
     message: str = ""
@@ -25,14 +43,14 @@ class Outcome:
     @classmethod
     def from_plain(cls, plain: Any) -> Self:
         """Raise NotPlain unless every field has its type: students' code can send anything."""
-        template = vars(cls(""))
+        template = vars(cls(Status.RETURNED)) | {"status": ""}
         if not isinstance(plain, dict) or plain.keys() != template.keys():
             raise codec.NotPlain("not an outcome")
         if any(key != "value" and type(plain[key]) is not type(template[key]) for key in template):
             raise codec.NotPlain("not an outcome")
-        if plain["status"] not in cls.STATUSES:
+        if plain["status"] not in set(Status) - {Status.STOPPED}:
             raise codec.NotPlain("not an outcome")
-        return cls(**plain)
+        return cls(**plain | {"status": Status(plain["status"])})
 
 
 @dataclass
@@ -64,6 +82,7 @@ class Case:
     # By known mistake, where it fails this case: ["value", output] or ["symptom", text].
     mistakes: dict[str, list[Any]] = field(default_factory=dict)
     hint: str = ""  # for a trap: shown when this case fails and the ordinary ones pass
+    steps: list[int] = field(default_factory=list)  # for a visible case: see diagnosis/steps.py
 
 
 @dataclass
@@ -75,24 +94,29 @@ class Recording:
     points: float
     cases: list[Case]
     hints: dict[str, str] = field(default_factory=dict)  # by known mistake
+    seconds: float = 30.0  # of CPU time for each case
+
+
+def to_plain(case: Case) -> dict[str, Any]:
+    return vars(case) | {"call": vars(case.call)}
+
+
+def from_plain(plain: dict[str, Any]) -> Case:
+    call = dict(plain["call"])
+    if call.pop("numpy_only", False):  # format 1
+        call["forbidden"] = list(libraries.TITLES)
+    return Case(**plain | {"call": Call(**call)})
 
 
 def dumps(recordings: list[Recording]) -> bytes:
-    plain = [
-        vars(recording) | {"cases": [vars(case) | {"call": vars(case.call)} for case in recording.cases]}
-        for recording in recordings
-    ]
-    return gzip.compress(codec.encode(plain), compresslevel=6, mtime=0)
-
-
-def _call(plain: dict[str, Any]) -> Call:
-    if plain.pop("numpy_only", False):  # a release in format 1
-        plain["forbidden"] = list(libraries.TITLES)
-    return Call(**plain)
+    # Format 1 has no header, and its kit quotes the first key that it does not know.
+    header = {TOO_NEW: None, "format": FORMAT, "cases": []}
+    plain = [vars(each) | {"cases": list(map(to_plain, each.cases))} for each in recordings]
+    return gzip.compress(codec.encode([header, *plain]), compresslevel=6, mtime=0)
 
 
 def loads(packed: bytes) -> list[Recording]:
-    return [
-        Recording(**plain | {"cases": [Case(**c | {"call": _call(c["call"])}) for c in plain["cases"]]})
-        for plain in codec.decode(gzip.decompress(packed))
-    ]
+    items = codec.decode(gzip.decompress(packed))
+    if items and "format" in items[0] and items.pop(0)["format"] > FORMAT:
+        raise CheckError(TOO_NEW)
+    return [Recording(**plain | {"cases": list(map(from_plain, plain["cases"]))}) for plain in items]

@@ -7,8 +7,8 @@ so code that merely checks its own gradient numerically is left alone.
 import ast
 import contextlib
 import functools
-from collections.abc import Callable, Iterator
-from types import CodeType, FunctionType
+from collections.abc import Callable
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -115,19 +115,6 @@ def _spoiled(text: str, file: str) -> dict[tuple[str, int], CodeType]:
     return {(each.co_qualname, each.co_firstlineno): each for each in sources.nested(code)}
 
 
-@contextlib.contextmanager
-def _swapped(swaps: dict[FunctionType, CodeType], spoil: Callable) -> Iterator[None]:
-    originals = {function: function.__code__ for function in swaps}
-    try:
-        for function, code in swaps.items():
-            function.__code__, function.__globals__[SPOIL] = code, spoil
-        yield
-    finally:
-        for function, code in originals.items():
-            function.__code__ = code
-            function.__globals__.pop(SPOIL, None)
-
-
 def behind(functions: list[Callable], gives_the_same: Callable[[], bool]) -> bool:
     """Whether the result rests on finite differences. `gives_the_same` repeats the call and compares."""
     swaps = {}
@@ -147,6 +134,6 @@ def behind(functions: list[Callable], gives_the_same: Callable[[], bool]) -> boo
 
     if swaps:
         # An error here is the student's own gradient check, which the spoiling has set off.
-        with contextlib.suppress(Exception), _swapped(swaps, spoil):
+        with contextlib.suppress(Exception), sources.swapped(swaps, {SPOIL: spoil}):
             return not gives_the_same() and reached
     return False

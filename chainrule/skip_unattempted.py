@@ -5,7 +5,6 @@ import re
 import symtable
 import sys
 import traceback
-from collections.abc import Callable, Collection
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -27,7 +26,7 @@ class Skipper:
         self.cell = ""
         self.excused = False
         self.unset: dict[str, Obstacle] = {}  # by each name that a skipped cell would have set
-        self.exercises: Callable[[], Collection[str]] = tuple
+        self.exercises: set[str] = set()  # the names of their functions
         self.open_bars: list[Any] = []
 
     def before(self, info: Any) -> None:
@@ -45,7 +44,7 @@ class Skipper:
         if isinstance(error, NameError):
             # Inside an exercise it is the student's own slip, even if a skipped cell has that name too.
             running = {frame.f_code.co_qualname.partition(".")[0] for frame in frames}
-            return None if running & set(self.exercises()) else self.unset.get(error.name or "")
+            return None if running & self.exercises else self.unset.get(error.name or "")
         exercise = stub_name(error, self.shell.user_ns)
         return Obstacle(exercise, frames[-1].f_code) if exercise not in ("", "<module>") else None
 

@@ -1,12 +1,13 @@
 """The text behind a student's functions, for the checks that must read it."""
 
 import ast
+import contextlib
 import functools
 import linecache
 import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -70,3 +71,46 @@ def unchanged(cell: str, namespace: dict[str, Any]) -> bool:
     return all(
         own and ast.dump(parsed(text_of(own[0].__code__.co_filename))) == ast.dump(tree) for own in found
     )
+
+
+def definitions(functions: list[Callable]) -> dict[FunctionType, ast.FunctionDef]:
+    """A fresh tree for each of `functions`, and for each helper that they call in the same cell."""
+    found = {}
+    reached = reachable(functions)
+    files = {each.__code__.co_filename for each in reached if each in functions}
+    for function in reached:
+        code = function.__code__
+        if code.co_filename in files and not code.co_freevars:
+            text = text_of(code.co_filename)
+            for node in ast.parse(text).body if parsed(text).body else ():
+                if isinstance(node, ast.FunctionDef) and (node.name, node.lineno) == (
+                    code.co_name,
+                    code.co_firstlineno,
+                ):
+                    node.returns = None  # only the body matters
+                    node.args.defaults = []
+                    for argument in node.args.args:
+                        argument.annotation = None
+                    found[function] = node
+    return found
+
+
+def compiled(tree: ast.FunctionDef, function: FunctionType) -> CodeType:
+    module = compile(ast.Module([tree], []), function.__code__.co_filename, "exec")
+    return next(code for code in nested(module) if code.co_qualname == tree.name)
+
+
+@contextlib.contextmanager
+def swapped(swaps: dict[FunctionType, CodeType], names: dict[str, Any]) -> Iterator[None]:
+    """For a while, give each function other code, which can use `names`."""
+    originals = {function: function.__code__ for function in swaps}
+    try:
+        for function, code in swaps.items():
+            function.__code__ = code
+            function.__globals__.update(names)
+        yield
+    finally:
+        for function, code in originals.items():
+            function.__code__ = code
+            for name in names:
+                function.__globals__.pop(name, None)

@@ -65,6 +65,12 @@ def write(path, content):
     return path
 
 
+def shown(cell):
+    """The text of a cell's outputs."""
+    outputs = cell.get("outputs", ())
+    return "".join(each.get("text") or each.get("data", {}).get("text/plain", "") for each in outputs)
+
+
 def by_id(loaded, grade_id):
     return next(c for c in loaded["cells"] if c["metadata"].get("nbgrader", {}).get("grade_id") == grade_id)
 

@@ -1,16 +1,18 @@
 """What a student reads from `check`."""
 
+import gzip
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 
-from chainrule import Checker, calling, codec
-from chainrule.cases import Call, Case, Outcome, Recording
+from chainrule import Checker, calling, cases, codec
+from chainrule.cases import Call, Case, Outcome, Recording, Status
 from chainrule.checker import CheckError
 from chainrule.compare import difference
 from chainrule.judge import assess, judge
+from tests.support import write
 
 WANT = np.array([[1.0, 2.0, 4.0], [8.0, 3.0, 5.0]])
 
@@ -30,50 +32,53 @@ def said(built_course, monkeypatch, capsys, tmp_path):
     return check_source
 
 
-def test_a_known_mistake_is_named_with_a_way_to_try_it(said):
-    source = "def l2_one_loop(A, B):\n    return np.array([np.sqrt(((B - a) ** 2).sum(1)) for a in A])"
+def test_a_trap_is_named_with_a_harmless_way_to_try_it(said):
+    source = "def l2_one_loop(A, B):\n    return np.array([np.linalg.norm(B - a, axis=1) for a in A])"
     first, failure, cause, retry = said(source, "l2_one_loop").splitlines()
-    assert first == "l2_one_loop: 3 of 4 cases pass"
+    assert first == "l2_one_loop: 2 of 3 cases pass: 2 of 3 points"
     assert failure.startswith("  uint8 pixels: dists[0, 0] is ")
-    assert cause.startswith("    Likely cause: uint8 arithmetic wraps round.")
-    assert retry == '    To try it:    A, B = check.inputs(l2_one_loop, "uint8 pixels")'
+    assert cause.startswith("    Likely cause: ") and "uint8" in cause
+    assert retry == '    To try it:    check.rerun(l2_one_loop, "uint8 pixels")'
     A, B = said.check.inputs(said.function, "uint8 pixels")
     assert (A.shape, B.dtype, A.flags.writeable) == ((3, 12), np.uint8, True)
+    trial = said.check.rerun(said.function, "uint8 pixels")
+    assert np.array_equal(trial.inputs["A"], A) and np.array_equal(trial.result, said.function(A, B))
+    assert np.allclose(trial.expected, said.function(1.0 * A, 1.0 * B))
     with pytest.raises(CheckError, match='There are: "ordinary points"'):
         said.check.inputs(said.function, "other")
 
 
+def test_a_release_in_format_1_opens_and_one_too_new_says_so(tmp_path, monkeypatch, capsys):
+    call = {"functions": ["f"], "inputs": codec.encode((2,)), "probe": "", "meter": "", "numpy_only": True}
+    case = {"name": "two", "call": call, "want": 4, "mistakes": {"tripled": ["value", 6]}}
+    old = {"name": "f", "functions": ["f"], "points": 1, "cases": [case], "hints": {"tripled": "Twice."}}
+    monkeypatch.chdir(tmp_path)
+    write(tmp_path / "checks/old.bin", gzip.compress(codec.encode([old])))
+    Checker("old", namespace := {"f": lambda x: 3 * x})(namespace["f"])
+    assert "Likely cause: Twice." in capsys.readouterr().out
+    write(tmp_path / "checks/new.bin", gzip.compress(codec.encode([{"format": cases.FORMAT + 1}])))
+    with pytest.raises(CheckError, match="needs a newer chainrule kit"):
+        Checker("new", namespace)(namespace["f"])
+
+
 @pytest.mark.parametrize("body, expected", [
     ("raise NotImplementedError()", "accuracy: not attempted\n"),
-    ("return np.mean(a == b)", "accuracy: all 2 cases pass\n"),
-    ("a[:] = a == b; return a.mean()", "all 2 cases pass"),
+    ("return np.mean(a == b)", "accuracy: passes\n"),
+    ("a[:] = a == b; return a.mean()", "passes"),
     ("np.mean(a == b)", "Is a `return` missing?"),
     ("return a[100]", "at line 2: return a[100]"),
     ("return len", "not made of arrays"),
-    ("return np.mean([x == y for x, y in zip(a, b)])", "Python loops over N"),
+    ("return np.mean([x == y for x, y in zip(a, b)])", "values right; a loop halves this: 0.5 of 1 point"),
+    ("raise NotImplementedError()\n    return np.mean(a == b)", "Line 2, `raise NotImplementedError()`"),
     ("return np.mean(list(map(np.equal, a, b)))", "Python loops over N"),
     ("return np.mean(np.vectorize(lambda x, y: x == y)(a, b))", "Python loops over N"),
-    ("return sum(np.sum(a[i:i + 16] == b[i:i + 16]) for i in range(0, len(a), 16)) / len(a)", ": all 2"),
+    ("return sum(np.sum(a[i:i + 16] == b[i:i + 16]) for i in range(0, len(a), 16)) / len(a)", ": passes"),
     ("from sklearn.metrics import accuracy_score as s; return s(a, b)", "scikit-learn does the work"),
     ("from scipy.special import cbrt; return np.mean(cbrt(a) == cbrt(b))", "SciPy does the work"),
-    ("import scipy.special; return np.mean(a == b)", "all 2 cases pass"),
+    ("import scipy.special; return np.mean(a == b)", "passes"),
 ])  # fmt: skip
 def test_diagnoses(said, body, expected):
     assert expected in said(f"def accuracy(a, b):\n    {body}", "accuracy")
-
-
-@pytest.mark.parametrize("got, text, vague", [
-    (WANT.T, "has shape (3, 2), expected (2, 3)", "has the wrong shape: it looks transposed"),
-    (-WANT, "has its sign flipped", "has its sign flipped"),
-    (7 * WANT, "is 7 times what is expected", "is off by a constant factor"),
-    (WANT / 4, "is 1/4 of what is expected", "is off by a constant factor"),
-    (np.where(WANT == 3, np.nan, WANT), "[1, 1] is nan, expected 3", "has a NaN in it"),
-    (WANT[::-1], "right values in the wrong places", "has the right values in the wrong places"),
-    (WANT + 1e-6 * (WANT == 2), "[0, 1] is 2.000001, expected 2 (1 of 6", "has wrong values"),
-])  # fmt: skip
-def test_what_can_be_seen_of_a_difference(got, text, vague):
-    found = difference(got, WANT)
-    assert text in found.text and found.vague == f"the result {vague}"
 
 
 def test_tolerance_follows_the_largest_value_and_the_precision():
@@ -88,11 +93,11 @@ def test_a_challenge_gives_a_share_for_each_band_and_always_its_accuracy():
     want = {"labels": np.arange(10), "bands": [0.5, 0.8]}
     case = Case("unseen", Call(["f"], codec.encode(())), want=want, judge="chainrule.probes:accuracy_bands")
     verdicts = [
-        judge(Recording("f", ["f"], 6, [case]), [Outcome("returned", np.arange(10).clip(max=right - 1))])
+        judge(Recording("f", ["f"], 6, [case]), [Outcome(Status.RETURNED, np.arange(10).clip(max=right - 1))])
         for right in (4, 5, 9)
     ]
     assert [verdict.credit for verdict in verdicts] == [0, 0.5, 1]
-    assert str(verdicts[1]).startswith("f: earns part of the credit\n  unseen: accuracy 50.0%")
+    assert str(verdicts[1]).startswith("f: earns part of the credit: 3 of 6 points\n  unseen: accuracy 50.0%")
     assert str(verdicts[2]) == "f: passes\n  accuracy 90.0%; the top band starts at 80.0%"
 
 

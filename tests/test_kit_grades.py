@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from chainrule import calling, codec
-from chainrule.cases import Call, Case, Outcome
+from chainrule.cases import Call, Case, Outcome, Status
 from chainrule.compare import difference
 from chainrule.judge import assess
 
@@ -64,7 +64,7 @@ def test_a_python_float_keeps_the_precision_that_it_was_computed_in():
 @pytest.mark.parametrize("dtype, credit", [("f4", 1), ("f8", 0)])
 def test_what_comes_of_float32_inputs_is_judged_as_float32(dtype, credit):
     case = Case("c", Call(["f"], codec.encode((np.ones(2, dtype),))), want=1 / 3)
-    assert assess(case, Outcome("returned", 1 / 3 + 1e-7)).credit == credit
+    assert assess(case, Outcome(Status.RETURNED, 1 / 3 + 1e-7)).credit == credit
 
 
 @pytest.mark.parametrize("want", [20_000, 10**9, 2**60, 2**63, 2**70])

@@ -7,7 +7,7 @@ from nbgrader.apps import NbGraderAPI
 
 from autograder.authoring.simulate import simulate
 from autograder.model.course import Course
-from tests.support import auto_scores, by_id, page, read, result, run, solved, write
+from tests.support import auto_scores, by_id, page, read, result, run, shown, solved, write
 
 STOCK = "--Autograde.exporter_class=nbconvert.exporters.NotebookExporter"
 
@@ -77,7 +77,7 @@ def test_an_untouched_release_runs_without_a_traceback(built_course):
     NotebookClient(
         blank, timeout=300, skip_cells_with_tag="", resources={"metadata": {"path": folder}}
     ).execute()  # raises on an error
-    texts = ["".join(output.get("text", "") for output in each.get("outputs", ())) for each in blank.cells]
-    assert sum(text.endswith(": not attempted\n") for text in texts) == 14
+    texts = list(map(shown, blank.cells))
+    assert sum(text.endswith(": not attempted") for text in texts) == 14
     assert sum(text.startswith("Skipped: ") for text in texts) >= 6
     assert "0 of 14 exercises pass" in "".join(texts)

@@ -39,7 +39,7 @@ def test_each_weakness_is_reported(course):
     assert "'used an unstable sort', gets full marks" in said
     assert "'took the root of a negative rounding error', gets full marks" in said
     assert "flatten, 'in single precision', loses points" in said
-    assert "'twin', is taken for ['counted instead of averaging']" in said
+    assert "the mistakes 'counted instead of averaging' and 'twin' give the same output" in said
     assert "knn.ipynb holds the answer to nearest" in said
 
 

@@ -25,6 +25,7 @@ from autograder.model.errors import Refusal
 from autograder.model.plan import Judged
 from autograder.model.policy import Policy
 from chainrule import cases, codec, libraries, symbols
+from chainrule.diagnosis import steps as fingerprints
 from chainrule.judge import assess
 
 CASE_SECONDS = 5
@@ -103,7 +104,7 @@ class Recorder:
                 {key: value for key, value in vars(exercise).items() if key not in ("cases", "options")}
             )
             for side in self._draw(notebook, exercise):
-                parts += [codec.encode(vars(case) | {"call": vars(case.call)}) for case in side]
+                parts += [codec.encode(cases.to_plain(case)) for case in side]
         folder = self.root / ".chainrule" / "recorded" / files.digest(self.seed)[:8] / self.folder.name
         return folder / notebook.name / f"{files.digest(*parts)}.pickle"
 
@@ -154,13 +155,21 @@ class Recorder:
                 ) from None
         for case in every:
             outcome = session.call(case.call, seconds)
-            if outcome.status == "numerical":  # then finite differences are what the exercise is about
+            if (
+                outcome.status == cases.Status.NUMERICAL
+            ):  # then finite differences are what the exercise is about
                 for each in every:
                     each.call.derivative = False
                 outcome = session.call(case.call, seconds)
             case.want = outcome.value if case.want is None else case.want
             if (finding := assess(case, outcome)).credit < 1:
                 raise Refusal(f"{where}: the solution fails its own case {case.name!r}: {finding.text}")
+        if not notebook.libraries(libraries.TITLES):  # or else the work is not done in arrays
+            _add_steps(session, drawn[0], seconds)
+            for alternative in exercise.alternatives:
+                _define(session, notebook.edited(exercise, alternative).values())
+                _add_steps(session, drawn[0], seconds)
+                _define(session, originals)
         for mistake in exercise.mistakes:
             _define(session, notebook.edited(exercise, mistake).values())
             for case in every:
@@ -175,7 +184,7 @@ class Recorder:
             raise Refusal(f"{where}: two known mistakes have the same name.")
         points = notebook.tests[exercise.name].points or 0.0
         visible, hidden = (
-            cases.Recording(exercise.name, exercise.functions, points, each, hints) for each in drawn
+            cases.Recording(exercise.name, exercise.functions, points, each, hints, seconds) for each in drawn
         )
         solution = symbols.closure(notebook.statements, exercise.functions)
         called = {name for statement in solution for name in statement.binds}
@@ -183,6 +192,14 @@ class Recorder:
         texts = [statement.text for statement in solution]
         digest = files.digest(cases.dumps([hidden, visible]), seconds, needs, texts)
         return Judged(hidden, visible, seconds, needs, texts, digest)
+
+
+def _add_steps(session: Session, visible: list[cases.Case], seconds: float) -> None:
+    """Keep fingerprints of what the correct code now in place computes on the way to its result."""
+    for case in visible:
+        if not case.call.meter and not case.judge:
+            found = session.call(fingerprints.request(case), seconds).value
+            case.steps = sorted({*case.steps, *(found or ())})
 
 
 def _define(session: Session, sources: Iterable[str]) -> None:

@@ -20,6 +20,8 @@ from autograder.model.plan import NotebookPlan, Plan
 from autograder.model.result import ResultStatus
 from autograder.model.submission import Submission
 from chainrule import symbols
+from chainrule.diagnosis.mistakes import clashes
+from chainrule.verdict import Basis
 
 MISTAKES_PER_EXERCISE = 2
 
@@ -34,6 +36,7 @@ class Trial:
     expect: str  # "full", "zero" or "caught"
     exercise: str = ""
     mistake: str = ""
+    hint: str = ""
     visible: bool = False  # judge it as `check` does
 
 
@@ -62,7 +65,8 @@ def run_trial(plan: Plan, trial: Trial) -> tuple[Trial, list[str]]:
     for cell in notebook.cells:
         if not (report := graded.reports[notebook.name].get(cell.grade_id)) or (only and not cell.exercise):
             continue
-        score, named = result.scores[cell.grade_id], result.mistakes.get(cell.grade_id, [])
+        score = result.scores[cell.grade_id]
+        others = [f for f in report.failures if f["basis"] == Basis.MISTAKE and f["hint"] != trial.hint]
         if trial.expect == "full" and score != cell.points:
             problems.append(
                 f"{where} loses points on {'visible' if trial.visible else 'hidden'} cases.\n{report.text}"
@@ -75,9 +79,9 @@ def run_trial(plan: Plan, trial: Trial) -> tuple[Trial, list[str]]:
             problems.append(f"{where} earns {score:g} points. Every hidden case must show the bug.")
         elif trial.expect == "caught" and score == cell.points:
             problems.append(f"{where} gets full marks. Add a case that it fails.")
-        elif trial.expect == "caught" and named != [trial.mistake]:
+        elif trial.expect == "caught" and others:
             problems.append(
-                f"{where} is taken for {named or 'no known mistake'}. Add a case that tells them apart."
+                f"{where} is taken for {others[0]['mistake']!r}. Add a case that tells them apart."
             )
     return trial, problems
 
@@ -100,7 +104,7 @@ def _trials(source: SourceNotebook, exercises: list[Exercise]) -> Iterator[Trial
                 solution | source.edited(exercise, variant),
                 f"{exercise.name}, the mistake {variant.name!r},",
             )
-            yield Trial(source.name, label, answers, "caught", exercise.name, variant.name)
+            yield Trial(source.name, label, answers, "caught", exercise.name, variant.name, variant.hint)
 
 
 def _leaks(course: Course, assignment: str, stage: Staged, sources: list[SourceNotebook]) -> Iterator[str]:
@@ -197,6 +201,13 @@ def verify(
             *_standards(sources, exercises, whole=not notebook),
         ]
         plan = plan_of(course, stage.suite, course.policy(own_code=True))
+    problems += [
+        f"{each.name}: {name}: the mistakes {first!r} and {second!r} give the same output. "
+        "Give both one hint that is true of both, or add a case that tells them apart."
+        for each in plan.notebooks
+        for name, exercise in each.exercises.items()
+        for first, second in clashes(exercise.hidden)
+    ]
     trials = [
         trial for source in sources for trial in _trials(source, [exercises[name] for name in source.tests])
     ]

@@ -9,7 +9,7 @@ from typing import Any
 from autograder.model.errors import Refusal
 from autograder.model.suite import read_exercise, suite_path
 from chainrule import calling, cases
-from chainrule.judge import judge, score
+from chainrule.judge import judge
 
 SUITE_VARIABLE = "CHAINRULE_SUITE"  # names a suite to use in place of the built one
 
@@ -28,4 +28,4 @@ def score_in_kernel(assignment: str, exercise: str, namespace: dict[str, Any]) -
         outcomes = [calling.run(case.call, namespace) for case in recording.cases]
     verdict = judge(recording, outcomes, hidden=True)
     print(f"Hidden cases of {verdict}")
-    return score(recording, verdict)  # nbgrader gives full marks for anything but a plain float
+    return verdict.score  # nbgrader gives full marks for anything but a plain float

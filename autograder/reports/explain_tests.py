@@ -18,7 +18,8 @@ from autograder.model.marks import Mark, show_points
 from autograder.model.submission import Submission
 from chainrule import codec
 from chainrule.cases import Case, Outcome, Recording
-from chainrule.judge import RULE_CREDIT, assess
+from chainrule.judge import assess
+from chainrule.verdict import RULE_CREDIT
 
 LONGEST_VALUE = 4000
 NO_MARKER = "\0"  # with this for the hidden block's marker, a failing test's message is quoted whole

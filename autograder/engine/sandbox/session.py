@@ -11,7 +11,7 @@ from autograder.model.errors import GraderFault
 from autograder.model.files import Files
 from autograder.model.policy import Confinement, Policy
 from chainrule import codec
-from chainrule.cases import Call, Outcome
+from chainrule.cases import Call, Outcome, Status
 
 MOST_STOPS = 200
 # Past either of these, only a cell's imports and definitions run, and what is then lost awaits a TA.
@@ -180,4 +180,6 @@ class Session:
             return Outcome.from_plain(reply[0])
         except (Stopped, codec.NotPlain) as stop:
             self._stopped()
-            return Outcome("stopped", message=str(stop) if isinstance(stop, Stopped) else "it sent nonsense")
+            return Outcome(
+                Status.STOPPED, message=str(stop) if isinstance(stop, Stopped) else "it sent nonsense"
+            )

@@ -1,6 +1,7 @@
 """Score a notebook's exercises: hidden cases, a retry past an earlier bug, and the explanation."""
 
 import dataclasses
+import functools
 import heapq
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -13,8 +14,10 @@ from autograder.engine.scoring.autograded import Report
 from autograder.engine.scoring.notebook_run import NotebookRun
 from autograder.model.result import Result
 from autograder.model.submission import Submission
-from chainrule.cases import Outcome, Recording
-from chainrule.judge import Failure, Verdict, judge, score
+from chainrule.cases import Outcome, Recording, Status
+from chainrule.diagnosis.inspection import add_details, look_closer
+from chainrule.judge import judge
+from chainrule.verdict import Failure, Verdict, VerdictStatus
 
 
 @dataclass
@@ -28,11 +31,11 @@ class Attempt:
 
     @property
     def raised(self) -> bool:
-        return any(outcome.status in ("raised", "missing") for outcome in self.outcomes)
+        return any(outcome.status in (Status.RAISED, Status.MISSING) for outcome in self.outcomes)
 
     @property
     def stopped(self) -> bool:
-        return any(outcome.status == "stopped" for outcome in self.outcomes)
+        return any(outcome.status == Status.STOPPED for outcome in self.outcomes)
 
 
 def score_tests(
@@ -110,13 +113,13 @@ class ExerciseScorer:
             need
             for need in self.exercises[name].needs
             if (attempt := self.hidden.get(need))
-            if attempt.verdict.status not in ("passed", "blank")
+            if attempt.verdict.status not in (VerdictStatus.PASSED, VerdictStatus.BLANK)
             or attempt.place > self.hidden[name].place
             or self._stub_left(need)
         )
 
     def _stub_left(self, name: str) -> list[str]:
-        if self.hidden[name].verdict.status != "blank":
+        if self.hidden[name].verdict.status != VerdictStatus.BLANK:
             return []
         return self.notebook_run.stub_left(cell_name(outcome.file) for outcome in self.hidden[name].outcomes)
 
@@ -125,7 +128,7 @@ class ExerciseScorer:
         # An exercise needs more exercises than any that it builds on, so those are settled first.
         levels = defaultdict(list)
         for name, attempt in self.hidden.items():
-            if attempt.verdict.status in ("failed", "library", "waiting"):
+            if attempt.verdict.status in (VerdictStatus.FAILED, VerdictStatus.LIBRARY, VerdictStatus.WAITING):
                 levels[len(self.exercises[name].needs)].append(name)
         for _, level in sorted(levels.items()):
             groups = defaultdict(list)
@@ -148,7 +151,7 @@ class ExerciseScorer:
         again = attempt.verdict
         first, earlier = self.hidden[again.name].verdict, " and ".join(replaced)
         if again.credit <= first.credit:
-            if first.status == "failed":
+            if first.status == VerdictStatus.FAILED:
                 first.note = f"It was tried again with a correct {earlier} in place, and did no better."
             return
         told = {failure.case: failure for failure in first.failures}
@@ -159,15 +162,19 @@ class ExerciseScorer:
 
     def explain(self) -> None:
         """Hidden values stay hidden, so details come from the visible twin of a case, in a fresh child."""
-        short = {name: each for name, each in self.hidden.items() if each.verdict.status != "passed"}
+        short = {
+            name: each for name, each in self.hidden.items() if each.verdict.status != VerdictStatus.PASSED
+        }
         with self.notebook_run.session() as session:
             for name, attempt in sorted(short.items(), key=lambda item: item[1].place):
                 wanted = name in self.saved_passes or (
-                    attempt.verdict.status == "failed" and not attempt.stopped
+                    attempt.verdict.status == VerdictStatus.FAILED and not attempt.stopped
                 )
                 if wanted and (recording := self.exercises[name].visible):
                     self.visible[name] = self._attempt(session, recording, attempt.place, hidden=False)
-                    _add_details(attempt.verdict, self.visible[name].verdict)
+                    if not self._at_fault(name):  # or else the bug may not be in this exercise's code
+                        self._look_closer(session, recording, self.visible[name])
+                    add_details(attempt.verdict, self.visible[name].verdict)
             if any(attempt.raised for attempt in short.values()):
                 session.run_cells()
             self.notebook_run.runs = session.runs | self.notebook_run.runs
@@ -176,18 +183,24 @@ class ExerciseScorer:
             causes = self.notebook_run.causes(len(self.notebook_run.pieces), missing) + self._stub_left(name)
             attempt.verdict.note = "\n".join(filter(None, [attempt.verdict.note, *causes]))
 
+    def _look_closer(self, session: Session, recording: Recording, attempt: Attempt) -> None:
+        call = functools.partial(
+            session.call, seconds=self.exercises[recording.name].seconds, place=attempt.place
+        )
+        look_closer(recording, attempt.outcomes, attempt.verdict, call)
+
     def enter(self, name: str, grade_id: str, result: Result) -> Report:
         verdict, visible = self.hidden[name].verdict, self.visible.get(name)
-        result.scores[grade_id] = score(self.exercises[name].hidden, verdict)
+        result.scores[grade_id] = verdict.score
         if mistakes := sorted({failure.mistake for failure in verdict.failures} - {""}):
             result.mistakes[grade_id] = mistakes
         if name in self.retried:
             result.retried.append(grade_id)
-        note = verdict.note.removeprefix(verdict.headline).strip()
-        report = Report(verdict.headline, note, list(map(dataclasses.asdict, verdict.failures)), str(verdict))
+        failures = list(map(dataclasses.asdict, verdict.told()))
+        report = Report(verdict.headline, verdict.note, failures, str(verdict))
         if verdict.credit < 1:
             report.refused = self._refused(name)
-            if name in self.saved_passes and visible and visible.verdict.status != "passed":
+            if name in self.saved_passes and visible and visible.verdict.status != VerdictStatus.PASSED:
                 result.held[grade_id] = f"{name} {holds.SAVED_PASS}"
         return report
 
@@ -204,13 +217,4 @@ class ExerciseScorer:
 
 def _merit(attempt: Attempt) -> tuple[float, bool]:
     """At equal credit, wrong values tell more than an error does, and may yet gain by a retry."""
-    return attempt.verdict.credit, any(outcome.status == "returned" for outcome in attempt.outcomes)
-
-
-def _add_details(hidden: Verdict, visible: Verdict) -> None:
-    twins = {failure.case: failure for failure in visible.failures}
-    for failure in hidden.failures:
-        if twin := twins.get(failure.case):
-            failure.text, failure.retry = twin.text, twin.retry
-            failure.mistake = failure.mistake or twin.mistake
-            failure.hint = failure.hint or twin.hint
+    return attempt.verdict.credit, any(outcome.status == Status.RETURNED for outcome in attempt.outcomes)

@@ -1,0 +1,96 @@
+"""Recognize a known mistake by what it gave on the same cases."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from chainrule.cases import Case, Outcome, Recording
+from chainrule.diagnosis.words import Cause
+from chainrule.findings import Finding, differs, parts_of
+
+
+def _agrees(mistake: str, case: Case, outcome: Outcome, finding: Finding) -> bool:
+    """Whether this call went as it does with that mistake."""
+    if mistake not in case.mistakes:
+        return finding.credit == 1
+    kind, recorded = case.mistakes[mistake]
+    if kind == "symptom" or finding.symptom or finding.credit == 1:
+        return kind == "symptom" and finding.symptom == recorded
+    return differs(case, outcome.value, recorded) is None
+
+
+def _agrees_in_part(mistake: str, case: Case, outcome: Outcome) -> bool:
+    """Whether each output that the mistake spoils is spoilt in just that way. Others may have other bugs."""
+    kind, recorded = case.mistakes.get(mistake, ("", None))
+    if kind != "value" or len(case.returns) < 2:
+        return False
+    mine, theirs, right = (parts_of(case, value) for value in (outcome.value, recorded, case.want))
+    if not (mine and theirs) or any(
+        differs(case, mine[name], theirs[name], name) for name in _spoilt(case, theirs)
+    ):
+        return False
+    return any(is_distinctive(differs(case, theirs[name], right[name], name)) for name in right)
+
+
+def _spoilt(case: Case, parts: dict[str, Any]) -> Iterator[str]:
+    return (
+        name for name, want in parts_of(case, case.want).items() if differs(case, parts[name], want, name)
+    )
+
+
+def is_distinctive(found: Any) -> bool:
+    """Whether the wrong values are ones that two unlike computations would not give by chance."""
+    if not found or not found.numbers:
+        return False
+    values = found.numbers.got[found.numbers.wrong].astype(float)
+    return bool((values[np.isfinite(values)] * 5040 % 1 > 1e-6).any())
+
+
+def _is_telling(finding: Finding) -> bool:
+    """A NaN or a None says that something is wrong, not what."""
+    if finding.difference and (numbers := finding.difference.numbers):
+        return bool(np.isfinite(numbers.got[numbers.wrong]).any())
+    return finding.credit < 1 and finding.telling
+
+
+def recognize(recording: Recording, outcomes: list[Outcome], findings: list[Finding]) -> list[Cause]:
+    """For each case, the known mistake that explains its failure, if one does."""
+    calls = list(zip(recording.cases, outcomes, findings, strict=True))
+    agreement = {mistake: [_agrees(mistake, *call) for call in calls] for mistake in recording.hints}
+    telling = any(map(_is_telling, findings))
+    throughout = [mistake for mistake, agrees in agreement.items() if telling and all(agrees)]
+    causes = []
+    for index, (case, outcome, finding) in enumerate(calls):
+        fits = throughout if finding.credit < 1 else []
+        if not fits and finding.difference:  # there may be a second bug, so one case can be enough
+            distinctive = is_distinctive(finding.difference)
+            fits = [mistake for mistake, agrees in agreement.items() if distinctive and agrees[index]]
+            fits = fits or [mistake for mistake in agreement if _agrees_in_part(mistake, case, outcome)]
+            most = max((sum(agreement[mistake]) for mistake in fits), default=0)
+            fits = [mistake for mistake in fits if sum(agreement[mistake]) == most]
+        causes.append(_cause(recording, fits))
+    return causes
+
+
+def _cause(recording: Recording, fits: list[str]) -> Cause:
+    hints = list(dict.fromkeys(recording.hints[mistake] for mistake in fits))
+    if len(hints) == 1:
+        return Cause(" or ".join(fits), hints[0])
+    if len(hints) == 2:
+        return Cause(" or ".join(fits), f"One of two. Either: {hints[0]} Or: {hints[1]}")
+    return Cause()
+
+
+def clashes(recording: Recording) -> Iterator[tuple[str, str]]:
+    """The pairs of mistakes that give the same output on every case, yet have different hints."""
+
+    def same(case: Case, first: str, second: str) -> bool:
+        (kind, a), (other, b) = (case.mistakes.get(name, ("", "")) for name in (first, second))
+        return kind == other and (differs(case, a, b) is None if kind == "value" else a == b)
+
+    for first, second in itertools.combinations(recording.hints, 2):
+        shared = recording.hints[first] == recording.hints[second]
+        if not shared and all(same(case, first, second) for case in recording.cases):
+            yield first, second

@@ -1,0 +1,160 @@
+"""The general diagnosis, on exercises that have no list of mistakes."""
+
+import re
+
+import numpy as np
+import pytest
+
+from chainrule import calling, cases, codec
+from chainrule.cases import Call, Case, Outcome, Recording, Status
+from chainrule.diagnosis import steps
+from chainrule.diagnosis.inspection import look_closer
+from chainrule.diagnosis.mistakes import clashes
+from chainrule.judge import judge
+from tests.test_kit_grades import defined
+
+RNG = np.random.default_rng(0)
+W, DOUT, B = RNG.normal(size=(7, 5)), RNG.normal(size=(7, 5)), RNG.normal(size=5)
+Y = np.array([0, 3, 1, 1, 4, 2, 0])
+WANT, IMAGES, STEPS, GATES = map(RNG.standard_normal, [(7, 5), (2, 6, 6, 1), (2, 5, 3), (3, 12)])
+
+
+def told(got, want=WANT, returns=(), hidden=False):
+    call = Call(["f"], codec.encode((W, DOUT, B, Y)))
+    case = Case("c", call, ["w", "dout", "b", "y"], list(returns), want)
+    return str(judge(Recording("f", ["f"], 1, [case]), [Outcome(Status.RETURNED, got)], hidden))
+
+
+def spoilt(array, where):
+    array = array.copy()
+    array[where] += RNG.uniform(1, 2, array[where].shape)
+    return array
+
+
+@pytest.mark.parametrize("got, want, says", [
+    (WANT.T, WANT, "it looks transposed"),
+    (-WANT, WANT, "has its sign flipped"),
+    (7 * WANT, WANT, "too large by a factor that here equals `w.shape[0]`"),
+    (np.pi / 5, np.pi, "too small by a factor that here equals `w.shape[1]`"),
+    (np.trunc(9 * WANT), 9 * WANT, "Integers stand where floats are due"),
+    (W + 0.1 * DOUT, W - 0.1 * DOUT, "The step has the right size and the wrong sign"),
+    (WANT, WANT + B, "It lacks a term equal to `b`"),
+    (WANT, WANT * DOUT, "It lacks a factor of `dout`"),
+    (WANT**2, abs(WANT), "A square root is missing"),
+    (np.roll(WANT, 1), WANT, "right values in the wrong places"),
+    (spoilt(WANT, (range(7), Y)), WANT, "only in the true class's column"),
+    (spoilt(spoilt(IMAGES, np.s_[:, [0, -1]]), np.s_[:, :, [0, -1]]), IMAGES, "only along the border"),
+    (spoilt(STEPS, np.s_[:, 1:]), STEPS, "only in every step after the first"),
+    (spoilt(GATES, np.s_[:, 3:6]), GATES, "only in the second of the four blocks"),
+])  # fmt: skip
+def test_what_the_output_shows_is_said_without_a_hidden_value(got, want, says):
+    assert says in told(got, want)
+    first, *lines = told(got, want, hidden=True).splitlines()
+    assert says in "\n".join(lines) and not re.search(r"\d", re.sub(r"shape\[\d\]", "", "".join(lines)))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_unrelated_result_gets_no_hint(seed):
+    rng = np.random.default_rng(seed)
+    for got, want in [(rng.normal(size=(7, 5)), WANT), (rng.normal(), np.pi), (0.0, 0.3)]:
+        assert "Likely cause" not in told(got, want)
+
+
+def test_right_and_wrong_outputs_are_named_and_a_swap_is_noticed():
+    names, want = ["dx", "dW", "db"], (WANT, W, B)
+    assert "Right: dx and db. Wrong: dW." in told((WANT, DOUT, B), want, names)
+    assert "dx and dW have changed places" in told((W, WANT, B), want, names)
+
+
+def test_a_known_mistake_needs_more_than_nan_or_the_type_of_an_error():
+    def hint(outcome, recorded):
+        case = Case("c", Call(["f"], codec.encode(())), want=WANT, mistakes={"m": recorded})
+        return judge(Recording("f", ["f"], 1, [case], {"m": "Hint."}), [outcome]).failures[0].hint
+
+    assert hint(Outcome(Status.RETURNED, DOUT), ["value", DOUT]) == "Hint."
+    assert not hint(Outcome(Status.RETURNED, WANT * np.nan), ["value", WANT * np.nan])
+    error = Outcome(Status.RAISED, name="ValueError", message="bad")
+    assert not hint(error, ["symptom", "raised ValueError: bad"])
+
+
+def test_mistakes_with_one_output_must_share_their_hint():
+    case = Case("c", Call(["f"], codec.encode(())), want=WANT, mistakes=dict.fromkeys("abc", ["value", W]))
+    recording = Recording("f", ["f"], 1, [case], {"a": "Same.", "b": "Same.", "c": "Other."})
+    assert list(clashes(recording)) == [("a", "c"), ("b", "c")]
+    assert "Either: Same. Or: Other." in str(judge(recording, [Outcome(Status.RETURNED, W)]))
+
+
+@pytest.mark.parametrize("ordinary, hint", [(WANT, "A trap."), (DOUT, "")])
+def test_a_traps_hint_is_shown_only_when_the_ordinary_cases_pass(ordinary, hint):
+    call = Call(["f"], codec.encode(()))
+    recording = Recording(
+        "f", ["f"], 1, [Case("a", call, want=WANT), Case("b", call, want=WANT, hint="A trap.")]
+    )
+    outcomes = [Outcome(Status.RETURNED, ordinary), Outcome(Status.RETURNED, W)]
+    assert judge(recording, outcomes).failures[-1].hint == hint
+
+
+SOLUTION = """
+def f(x, dout, eps):
+    deviation = np.sqrt(x.var(0) + eps)
+    z = (x - x.mean(0)) / deviation
+    return (dout - dout.mean(0) - z * (dout * z).mean(0)) / deviation
+"""
+DRAFT = """\
+def f(x, dout, eps):
+    sigma = (np.mean((x - x.mean(axis=0)) ** 2, axis=0, keepdims=True) + eps) ** 0.5
+    x_hat = (x - np.mean(x, axis=0)) / sigma
+    slope = (dout * x_hat).mean(axis=0)
+    dx = dout - dout.mean(axis=0) - x_hat * slope
+    return dx / sigma
+"""
+
+
+@pytest.fixture(scope="module")
+def recording():
+    case, solution = Case("c", Call(["f"], codec.encode((W, DOUT, 0.1)))), defined(SOLUTION)
+    case.want = calling.run(case.call, solution).value
+    case.steps = calling.run(steps.request(case), solution).value
+    return cases.loads(cases.dumps([Recording("f", ["f"], 1, [case])]))[0]
+
+
+def inspected(recording, source):
+    namespace = defined(source)
+    before, code = dict(namespace), namespace["f"].__code__
+    outcomes = [calling.run(case.call, namespace) for case in recording.cases]
+    verdict = judge(recording, outcomes)
+    look_closer(recording, outcomes, verdict, lambda call: calling.run(call, namespace))
+    assert namespace.keys() - before.keys() <= {"__warningregistry__"} and namespace["f"].__code__ is code
+    return str(verdict)
+
+
+@pytest.mark.parametrize("old, new, says", [
+    (" - x_hat * slope", "", "`slope` and `dx` agree with a correct solution. `slope` is never used"),
+    ("dout - dout.mean(axis=0) - x_hat * slope", "np.cos(dout)", "confirmed is line 5, `dx = np.cos"),
+    ("- x_hat * slope", "+ x_hat * slope", "On line 5, check the sign"),
+    ("x_hat).mean(axis=0)", "x_hat).sum(axis=0)", "4, check whether `(dout * x_hat).sum(axis=0)` should"),
+    ("np.mean(x, axis=0)", "np.mean(x)", "On line 3, check the axis"),
+    ("** 2,", "** 3,", "takes the root of a negative number"),
+    (" + eps", "", "`f` never uses its argument `eps`"),
+    ("dx / sigma\n", "dx / sigma + data\ndata = np.arange(5.0)\n", "reads the notebook's `data`"),
+])  # fmt: skip
+def test_the_students_own_line_is_named(recording, monkeypatch, old, new, says):
+    monkeypatch.setattr("chainrule.diagnosis.edits.SECONDS", 5)  # so that a busy machine changes nothing
+    monkeypatch.setattr("chainrule.diagnosis.inspection.QUICK", 5)
+    assert says in inspected(recording, DRAFT.replace(old, new))
+
+
+def test_right_code_is_not_inspected(recording):
+    outcomes = [calling.run(recording.cases[0].call, defined(DRAFT))]
+    look_closer(recording, outcomes, verdict := judge(recording, outcomes), pytest.fail)
+    assert verdict.credit == 1
+
+
+def test_an_edit_that_loops_forever_is_given_up(recording):
+    loop = "    i = 0\n    while i < 3:\n        i += 1\n    return np.sin(dx)"
+    assert "f: fails" in inspected(recording, DRAFT.replace("    return dx / sigma", loop))
+
+
+def test_fingerprints_are_short_hashes_that_ignore_rounding_and_shape_but_not_order(recording):
+    assert 5 < len(recording.cases[0].steps) < 20 and all(0 <= n < 2**32 for n in recording.cases[0].steps)
+    assert steps.fingerprint(W) == steps.fingerprint(W.ravel() * (1 + 1e-14)) != steps.fingerprint(W.T)
