@@ -56,7 +56,7 @@ def _map(failure: Failure) -> str:
     return f'<div aria-hidden="true" style="margin: 4px 0">{rows}{caption}</div>'
 
 
-def _failure(failure: Failure) -> str:
+def failure_html(failure: Failure) -> str:
     first, _, more = failure.text.partition("\n")
     case = f"Rule, {failure.case}" if failure.rule else failure.case
     below = [_text(more), _map(failure) if failure.map else ""]
@@ -72,7 +72,7 @@ def _failure(failure: Failure) -> str:
 def verdict_html(verdict: Verdict) -> str:
     colour, sign = _tone(verdict.status)
     body = [f"<div>{_mark(colour, sign)} <b>{_text(verdict.name)}</b>: {_text(verdict.headline)}</div>"]
-    body += map(_failure, verdict.told())
+    body += map(failure_html, verdict.told())
     passed = [name for name, credit in verdict.cases.items() if credit == 1]
     kept = [name for name, is_kept in verdict.rules.items() if is_kept]
     for title, names in (("Cases that pass", passed), ("Rules kept", kept if passed else [])):
