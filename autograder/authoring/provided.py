@@ -97,8 +97,12 @@ def merged(lists: Iterable[list[Borrowed]]) -> list[Borrowed]:
 
 def for_grading(taken: dict[str, list[Borrowed]], assignment: str, notebook: str) -> str:
     """All that the students' copy offers from earlier assignments, but never this notebook's own answers."""
-    pieces = merged(taken.values())
-    return provided_text([p for p in pieces if p.assignment != assignment or p in taken.get(notebook, ())])
+    # Chosen before merging, since one import line can come from this assignment and from an earlier one.
+    offered = (
+        [p for p in pieces if p.assignment != assignment or name == notebook]
+        for name, pieces in taken.items()
+    )
+    return provided_text(merged(offered))
 
 
 def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]] = ()) -> str:

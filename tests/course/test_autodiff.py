@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 
 from assignments.a3_backprop.autodiff_engine import random_parents, random_program
+from autograder.authoring.provided import borrowings, for_grading
 from chainrule.probes import autodiff as probes
 from chainrule.quiet import tf
-from tests.course.support import numeric_gradient, solutions
+from tests.course.support import SOURCE, numeric_gradient, solutions
 
 s = solutions("a3_backprop", "autodiff")
 
@@ -103,3 +104,8 @@ def test_a_failed_check_leaves_recording_on():
     with pytest.raises(NotImplementedError):
         probes.recording_states(careless, s.Tensor, False, False)
     assert s.Tensor.recording
+
+
+def test_the_core_keeps_its_imports_though_this_notebook_borrows_the_same_ones():
+    exec(for_grading(borrowings(SOURCE / "a3_backprop"), "a3_backprop", "backprop"), offered := {})
+    assert "softmax_loss" in offered and "mlp_loss" not in offered
