@@ -60,9 +60,8 @@ def save(notebook: Any, folder: Path, name: str) -> None:
 def run(path: Path, options: argparse.Namespace) -> bool:
     notebook = nbformat.read(path, 4)
     if options.cifar:
-        if not any(
-            "data.fashion_mnist()" in cell.source for cell in notebook.cells if cell.cell_type == "code"
-        ):
+        text = "\n".join(cell.source for cell in notebook.cells)
+        if "data.fashion_mnist()" not in text or not re.search("(?i)cifar-?10", text):  # it offers no swap
             return True
         notebook.cells = [cell for cell in notebook.cells if "claim" not in cell.metadata.get("tags", ())]
         for cell in notebook.cells:
