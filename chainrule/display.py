@@ -9,6 +9,7 @@ from chainrule.verdict import Failure, Verdict, VerdictStatus
 
 GREEN, RED, GREY = "46, 160, 67", "229, 83, 75", "128, 128, 128"
 CODE = f"background: rgba({GREY}, 0.18); color: inherit; padding: 1px 4px; border-radius: 3px"
+CODE += "; display: inline-block; max-width: 100%"  # so that a line breaks before code, not inside it
 
 
 def show(text: str, markup: str, plain: bool) -> None:

@@ -1,5 +1,6 @@
 """The written questions of a notebook, for `check.summary()`."""
 
+import contextlib
 import json
 import os
 import re
@@ -29,8 +30,7 @@ def questions(release: Path) -> list[Question]:
     """`release` is the notebook as it came. In Colab it stays blank, so only an editor's word is trusted."""
     opened = Path(os.environ.get("JPY_SESSION_NAME", "")).name
     for path, running in ((release.parent / opened, True), (release, False)):
-        try:
-            return _questions(path, running)
-        except (OSError, ValueError, LookupError, TypeError):
-            continue
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            if found := _questions(path, running):
+                return found
     return []
