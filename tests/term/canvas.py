@@ -77,7 +77,7 @@ class Canvas:
         self.submissions[user] |= {"submission_comments": [], "group": {"id": None, "name": None}}
 
     def _members(self, user):
-        return next((members for members in self.groups.values() if user in members), [user])
+        return self.groups.get(self.submissions[user]["group"]["id"], [user])
 
     def _file(self, name, content):
         number = next(self.ids)
@@ -90,7 +90,7 @@ class Canvas:
         due = self.assignment["due_at"] or time
         late = max(0, (datetime.fromisoformat(time) - datetime.fromisoformat(due)).total_seconds())
         group = next((number for number, members in self.groups.items() if user in members), None)
-        for member in self._members(user):
+        for member in self.groups.get(group, [user]):
             self.submissions[member] |= {
                 "submitted_at": time,
                 "attachments": attachments,

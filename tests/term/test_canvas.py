@@ -168,7 +168,13 @@ def test_export_resumes_after_a_lost_reply_and_a_failed_job(graded, canvas):
 
 
 @pytest.mark.parametrize(
-    ("ours", "seen"), [((), 8), ((PENALTY,), 8), ((PENALTY, "c.Chainrule.slip_days = 2"), 10)]
+    ("ours", "seen"),
+    [
+        ((), 8),
+        (("c.Chainrule.slip_days = 1",), 9),
+        ((PENALTY,), 8),
+        ((PENALTY, "c.Chainrule.slip_days = 2"), 10),
+    ],
 )
 def test_a_late_student_pays_once_where_canvas_has_a_late_policy_too(graded, canvas, ours, seen):
     canvas.late_percent = 5

@@ -102,6 +102,19 @@ def test_a_zip_reads_the_same_whether_collected_or_put_in_place(term, name):
     assert term.scores() == {"a": "6", "b": "6"}
 
 
+def test_work_that_is_not_placed_never_reads_as_not_submitted(term):
+    lost, stray = term.work(body="x"), {"sample.ipynb": term.work(body="0")}
+    assert "Not placed: one.ipynb" in term.collect(term.both("z_101_1_") | {"one.ipynb": lost}, CANVAS)
+    assert "1 left by an earlier" in term.collect(term.both("z_101_1_"))
+    assert term.scores() == {"zoe": "not graded yet", "sam": "work not placed", "eve": "work not placed"}
+    assert "Not placed" not in term.collect({"s_102_2_one.ipynb": lost})
+    assert term.scores()["eve"] == "not submitted"
+    term.collect(term.both("z_101_1_") | stray)
+    term.collect(ignore_unplaced=True)
+    assert "Not placed" not in term.collect(term.both("z_101_1_") | stray)
+    assert term.scores()["eve"] == "not submitted"
+
+
 def test_namesakes_are_kept_apart(term):
     term.collect({SAM + "one.ipynb": "a", SAM.replace("12", "13") + "one.ipynb": "b"})
     students = term.course.students("submitted", "ps1")
@@ -131,10 +144,12 @@ def test_collecting_again_loses_neither_work_nor_lateness(term):
 def test_new_files_with_an_old_worksheet_do_not_pass_as_on_time(term):
     term.collect(term.both(ZOE, body="x"), MOODLE)
     assert "Bring the roster up to date" in term.collect(term.both(ZOE), MOODLE)
+    assert term.scores()["zoe@example.edu"] == "work not placed"
     term.collect(term.both(ZOE), MOODLE.replace("Monday, 2 February", "Friday, 6 February"))
     assert term.submitted("zoe@example.edu") == term.both() | {
         "timestamp.txt": b"2026-02-06 21:00:00.000000 UTC"
     }
+    assert term.scores()["zoe@example.edu"] == "not graded yet"
 
 
 def test_the_latest_submission_wins_in_whatever_order_downloads_come(term):

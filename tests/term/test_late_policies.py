@@ -10,6 +10,7 @@ from autograder.feedback.write import write_feedback
 from autograder.grading.grade_class import grade
 from autograder.model import files
 from autograder.model.errors import Refusal
+from autograder.reports.lms_export import fill
 from autograder.term.deadlines.commands import due, extension, extensions_from
 from autograder.term.deadlines.due import read_deadline
 from autograder.term.deadlines.lateness import can_earn_points
@@ -47,8 +48,14 @@ def test_slip_days_are_spent_in_the_order_of_due_dates_up_to_the_cap(term):
     extension(term.course, "ps2", "zoe", "2d")
     assert (term.scores()["zoe"], term.export()["zoe"]["slip days left"]) == ("16", "0")
 
-    # While it is unknown what Eve spent on ps2, so is her penalty on ps1.
+    # Canvas would take an empty cell for a grade to clear, so Eve, who has one score, gets a file apart.
     hand_in(term, "ps1", DUE, eve=1)
+    fill(term.course, write(term.root / "g.csv", CANVAS.replace("Quiz", "ps2").replace("5.00", "20")))
+    first, second = ((term.root / f"reports/g-filled{end}.csv").read_text() for end in ("", "-2"))
+    assert "sam,Tue,16,16" in first and "eve" not in first
+    assert second.endswith("eve,Tue,16\n") and "ps2" not in second
+
+    # While it is unknown what Eve spent on ps2, so is her penalty on ps1.
     term.collect(term.both("e_LATE_103_1_"), CANVAS, assignment="ps2")
     assert (term.scores()["eve"], term.export()["eve"]["slip days left"]) == ("lateness unknown", "")
 

@@ -4,6 +4,7 @@ from nbgrader.apps import NbGraderAPI
 from nbgrader.utils import notebook_hash
 
 from autograder.feedback.release import release_feedback
+from autograder.term.standing import read_standings
 from tests.support import write
 from tests.term.small import MOODLE, zipped
 
@@ -54,3 +55,27 @@ def test_the_formgraders_button_releases_only_our_final_pages(term):
     names = ("one", "one (1)", "two")
     assert pages.keys() == {notebook_hash(secret=f"done {TIME}", notebook_id=name) for name in names}
     assert not any("4321" in page for page in pages.values())
+
+
+def test_only_pages_that_changed_go_out_again_and_no_zip_is_lost(term):
+    term.submit("a", TIME, term.both())
+    term.submit("b", TIME, term.both())
+    term.collect()
+    term.grade()
+
+    def release(**options):
+        return "\n".join(release_feedback(term.course, "ps1", jobs=1, **options).lines())
+
+    def zips():
+        return {path.name: len(zipfile.ZipFile(path).namelist()) for path in term.root.glob("reports/*.zip")}
+
+    assert "Would release 2" in release(dry_run=True)
+    assert not zips() and not read_standings(term.course, "ps1")["a"].release
+    assert "Released 2 through the exchange" in release()
+    assert "Released 0 through the exchange" in release() and zips() == {"ps1-feedback.zip": 4}
+    term.mark("a", 1)
+    assert "Released 1 through the exchange" in release()
+    names = zipfile.ZipFile(term.root / "reports/ps1-feedback.zip").namelist()
+    assert "a/one-feedback.html" in names and all(name.startswith("a/") for name in names)
+    release(resend=True)
+    assert zips() == {"ps1-feedback-1.zip": 4, "ps1-feedback-2.zip": len(names), "ps1-feedback.zip": 4}

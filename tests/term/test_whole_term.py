@@ -4,6 +4,7 @@ import csv
 from datetime import UTC, datetime, timedelta
 
 from tests.support import by_id, gradebook, read, run, solved, write
+from tests.term.canvas import TOKEN, Canvas
 from tests.term.small import table, zipped
 
 ROSTER = """\
@@ -75,3 +76,54 @@ def test_a_term_from_init_to_export(tmp_path):
     run(course, "chainrule", "export", "--into", roster, "--scale")
     rows = list(csv.reader((course / "reports/Grades-filled.csv").read_text().splitlines()))
     assert [row[-1] for row in rows[2:]] == [f"{round(earned * 80 / points, 2):g}"]
+
+
+def test_a_term_on_canvas_with_partners_slip_days_and_a_closing_time(term, request):
+    canvas = Canvas(points=100)
+    request.addfinalizer(canvas.close)
+    term.configure(canvas.setting, "c.Chainrule.late_percent_per_day = 10", "c.Chainrule.slip_days = 1")
+
+    def chainrule(*words, ok=True):
+        return run(term.root, "chainrule", *words, ok=ok, env={"CANVAS_TOKEN": TOKEN})
+
+    days = {"early": 1, "partner": None, "slips": 4, "evening": 4, "ill": 8, "closed": 8, "absent": None}
+    canvas.assignment["due_at"], canvas.late_percent = "2026-02-02T17:00:00Z", 50
+    for user, (login, day) in enumerate(days.items(), 101):
+        canvas.enrol(user, login, f"Simulated, {login}", "Evening" if login == "evening" else "Day")
+        if day:
+            work = term.both(why="It is." if login == "early" else None)
+            canvas.submit(user, f"2026-02-0{day}T12:00:00Z", work)
+    groups = write(term.root / "groups.csv", "Group,Student\nA,early\nA,partner\n")
+    canvas.fail(f"stored/{canvas.submissions[105]['attachments'][0]['id']}", 404)
+    assert "Not placed: ill's work" in chainrule("collect", "ps1", "--canvas", "--groups", groups, ok=False)
+    assert "Collected 1 new" in chainrule("collect", "ps1", "--canvas")
+    chainrule("due", "ps1", "--closes", "4d")
+    chainrule("due", "ps1", "2026-02-03 17:00 UTC", "--section", "Evening")
+    chainrule("extend", "ps1", "--from", write(term.root / "extensions.csv", "Student,Days\nill,6\n"))
+    assert "Graded 5 submissions" in chainrule("grade", "ps1")
+
+    assert "awaiting a TA (2): early, partner" in chainrule("export", "--canvas", "--scale", "--dry-run")
+    assert not canvas.writes()
+    term.mark("early", 4)
+    canvas.grade(104, 1)
+    assert "--overwrite" in chainrule("export", "--canvas", "--scale", ok=False)
+    chainrule("export", "ps1", "--canvas", "--scale", "--overwrite")
+    assert canvas.scores() == {
+        "early": 100,
+        "partner": 100,
+        "slips": 72,
+        "evening": 80,
+        "ill": 80,
+        "closed": 0,
+    }
+
+    assert "Attached the pages of 6" in chainrule("feedback", "ps1", "--release", "--canvas")
+    assert "0 to attach" in chainrule("feedback", "ps1", "--release", "--canvas")
+    assert canvas.feedback(101) == canvas.feedback(102)
+    assert "Slip days used: 1. Left after this assignment: 0." in canvas.feedback(103)[0]["one-feedback.html"]
+    assert [row["slip days left"] for row in term.export().values()] == ["1", "1", "1", "0", "1", "1", "0"]
+
+    # The scores have gone out, so a harsher policy does not lower them unasked.
+    term.configure(canvas.setting, "c.Chainrule.late_percent_per_day = 10")
+    assert "0 to post" in chainrule("export", "--canvas", "--scale")
+    assert not canvas.leaks

@@ -10,13 +10,13 @@ from autograder.gradebook.sent import Route, read_sent, save_sent
 from autograder.gradebook.store import Book, open_book
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.model.marks import show_points
+from autograder.model.marks import show_points, show_span
 from autograder.term.canvas.client import CanvasCourse, Json, NotFound, in_parallel
 from autograder.term.canvas.collect import read_people
-from autograder.term.deadlines.lateness import LatePolicy
+from autograder.term.deadlines.lateness import LatePolicy, read_policy
 from autograder.term.lms.students import match
 from autograder.term.lms.titles import scale_factor
-from autograder.term.standing import Standing, Status, by_status, exercises, mark_released
+from autograder.term.standing import Standing, by_status, exercises, mark_released
 
 PER_JOB = 200
 
@@ -69,8 +69,20 @@ def _canvas_charges(canvas: CanvasCourse) -> bool:
         return False
 
 
+def _seconds_to_charge(policy: LatePolicy, post: Post) -> int:
+    """How late Canvas's own late policy is to take the work to be."""
+    assert post.person.marks
+    lateness, deadline = post.person.marks.lateness, policy.deadline
+    if policy.charges or lateness.closed:
+        return 0
+    extended = any(each in deadline.extensions for each in deadline.members(post.person.student))
+    if (extended or lateness.slip_days) and not lateness.doubt:
+        return int(policy.seconds_to_pay(lateness))
+    return int(post.submission.get("seconds_late") or 0)
+
+
 class ScoreExport:
-    """One assignment's. Making it changes nothing, and leaves in `lines` what `send` would change."""
+    """One assignment's scores. Making it posts nothing, and `describe` says what `send` would."""
 
     def __init__(
         self,
@@ -81,65 +93,51 @@ class ScoreExport:
         scale: bool | None,
         overwrite: bool,
     ) -> None:
-        self.course, self.canvas, self.assignment = course, canvas, assignment
+        self.course, self.canvas, self.assignment, self.people = course, canvas, assignment, people
         theirs = self.theirs = canvas.assignment(assignment)
         title = f"In Canvas, {theirs['name']!r}"
         if theirs.get("grading_type") in ("pass_fail", "not_graded"):
             raise Refusal(f"{title} takes no points. Set it to display the grade as points.")
         points = sum(exercises(course, assignment).values())
         factor = scale_factor(assignment, points, title, theirs.get("points_possible") or 0, scale)
-        submissions = read_submissions(course, canvas, assignment, theirs, "group")
-        posts = [
-            Post(person, submissions[student], round(person.score * factor, 2))
-            for student, person in people.items()
-            if person.score is not None and student in submissions
-        ]
-        self.left: list[str] = []  # final scores that stay unposted until someone acts
-        self.left += [
-            f"{student} is not a student of this assignment in Canvas"
-            for student, person in people.items()
-            if person.score is not None and student not in submissions
-        ]
-        excused = [each.person.student for each in posts if each.submission.get("excused")]
+        submissions, posts = read_submissions(course, canvas, assignment, theirs, "group"), []
+        self.excused: list[str] = []
+        self.left: list[str] = []  # why final scores stay unposted until someone acts
+        for student, person in people.items():
+            if person.score is None:
+                continue
+            if student not in submissions:
+                self.left.append(f"{student} is not a student of this assignment in Canvas")
+            elif submissions[student].get("excused"):
+                self.excused.append(student)
+            else:
+                posts.append(Post(person, submissions[student], round(person.score * factor, 2)))
         with open_book(course, assignment) as book:
-            self.posts = self._allowed(
-                book, [each for each in posts if not each.submission.get("excused")], overwrite
-            )
-            policy = LatePolicy(course, book)
+            self.posts, policy = self._allowed(book, posts, overwrite), read_policy(course, book)
         self.changes = [each for each in self.posts if not _same(each.present, each.score)]
-        late = [
-            each for each in self.posts if each.submission.get("late") and each.submission.get("seconds_late")
-        ]
+        late = [each for each in self.posts if each.submission.get("late")]
+        self.late = [(each, _seconds_to_charge(policy, each)) for each in late]
         if late and not _canvas_charges(canvas):
-            late = []
-        self.waivers = [each for each in late if self._is_ours_to_charge(policy, each.person)]
-
-        unchanged = len(self.posts) - len(self.changes)
-        self.lines = [
-            f"{assignment}: {len(self.changes)} to post to {theirs['name']!r}; {unchanged} unchanged."
+            self.late = []
+        self.waivers = [
+            pair for pair in self.late if pair[1] != int(pair[0].submission.get("seconds_late") or 0)
         ]
-        notes = [str(each) for each in self.changes]
-        if self.waivers:
-            names = ", ".join(each.person.student for each in self.waivers)
-            notes.append(f"lateness is already in these scores, so Canvas is to deduct nothing: {names}")
-        if len(late) > len(self.waivers):
-            notes.append(f"Canvas's own late policy will lower {len(late) - len(self.waivers)} of the scores")
-        if excused:
-            notes.append(f"left as it was, excused in Canvas: {', '.join(excused)}")
-        notes += [f"left as it was, {line}" for line in by_status(list(people.values()))]
-        notes += [f"not posted: {line}" for line in self.left]
-        self.lines += [f"  {note}." for note in notes]
 
-    @staticmethod
-    def _is_ours_to_charge(policy: LatePolicy, person: Standing) -> bool:
-        assert person.marks and person.status is Status.FINAL
-        lateness = person.marks.lateness
-        extended = any(each in policy.deadline.extensions for each in policy.deadline.members(person.student))
-        covered = (
-            lateness.slip_days
-            and lateness.seconds <= lateness.slip_days * 86400 + policy.grace.total_seconds()
-        )
-        return bool(policy.charges or lateness.closed or covered or (extended and not str(lateness)))
+    def describe(self) -> list[str]:
+        notes = [str(each) for each in self.changes]
+        for post, seconds in self.waivers:
+            left = f"only {show_span(seconds)}" if seconds else "nothing"
+            notes.append(f"{post.person.student}: Canvas's late policy is to charge for {left}")
+        if charged := sum(seconds > 0 for _, seconds in self.late):
+            notes.append(f"Canvas's own late policy lowers {charged} of the scores")
+        if self.excused:
+            notes.append(f"left as it was, excused in Canvas: {', '.join(self.excused)}")
+        notes += [f"left as it was, {line}" for line in by_status(list(self.people.values()))]
+        notes += [f"not posted: {line}" for line in self.left]
+        unchanged = len(self.posts) - len(self.changes)
+        title = self.theirs["name"]
+        first = f"{self.assignment}: {len(self.changes)} to post to {title!r}; {unchanged} unchanged."
+        return [first, *(f"  {note}." for note in notes)]
 
     def _allowed(self, book: Book, posts: list[Post], overwrite: bool) -> list[Post]:
         receipts, sent, together = read_receipts(book), read_sent(book, Route.CANVAS_SCORE), defaultdict(list)
@@ -168,10 +166,13 @@ class ScoreExport:
                 allowed += group
         return allowed
 
-    def _waive(self, post: Post) -> None:
+    def _waive(self, waiver: tuple[Post, int]) -> None:
+        post, seconds = waiver
         # It stays marked late. The status "none" is left to staff, and `collect` reads it as an extension.
         path = f"{self.theirs['path']}/submissions/{post.submission['user_id']}"
-        self.canvas.call("PUT", path, submission={"late_policy_status": "late", "seconds_late_override": 0})
+        self.canvas.call(
+            "PUT", path, submission={"late_policy_status": "late", "seconds_late_override": seconds}
+        )
 
     def send(self) -> Iterator[str]:
         path = f"{self.theirs['path']}/submissions"
@@ -233,7 +234,7 @@ def export_canvas(
                 raise
             yield f"{name} is left out. {error}"
     for export in exports:
-        yield from export.lines
+        yield from export.describe()
         if not dry_run:
             with course.lock(export.assignment):
                 yield from export.send()

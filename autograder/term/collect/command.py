@@ -8,7 +8,7 @@ from autograder.model.errors import Refusal
 from autograder.term.collect.download import collect_download
 from autograder.term.collect.exchange import inbound, read_exchange
 from autograder.term.collect.partners import set_groups
-from autograder.term.collect.place import Collector, Summary
+from autograder.term.collect.place import Collector, CollectSummary
 from autograder.term.deadlines.lateness import LatePolicy, read_policy
 from autograder.term.lms.group_file import GroupFile
 from autograder.term.lms.roster import Roster
@@ -46,7 +46,7 @@ def collect(
     canvas: bool = False,
     dry_run: bool = False,
     ignore_unplaced: bool = False,
-) -> Summary:
+) -> CollectSummary:
     if canvas and (download or roster):
         raise Refusal("--canvas brings the submissions and the roster itself. Name no zip and no --roster.")
     if dry_run and not canvas:

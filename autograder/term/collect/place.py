@@ -33,7 +33,7 @@ EXCHANGE = "exchange"
 
 
 @dataclass
-class Summary:
+class CollectSummary:
     new: int = 0
     replaced: int = 0
     unchanged: int = 0
@@ -94,7 +94,7 @@ class Collector:
         self.course, self.book, self.assignment, self.force = course, book, book.name, force
         self.receipts, self.groups = read_receipts(book), read_groups(book)
         self.addresses: dict[str, Receipt] = {}  # where feedback goes for those who uploaded nothing
-        self.summary = Summary()
+        self.summary = CollectSummary()
         self.unplaced = UnplacedWork(book, self.summary.unplaced)
         self.plans = [
             NotebookPlan(path.stem, *read_notebook(path), Policy())

@@ -105,12 +105,15 @@ class LatePolicy:
             return Lateness(doubt=doubt, undecided=self.charges or may_be_closed)
         return self._at(student, timestamp)
 
+    def seconds_to_pay(self, lateness: Lateness) -> float:
+        """What the slip days do not cover."""
+        covered = lateness.slip_days * DAY + self.grace if lateness.slip_days else timedelta()
+        return max(0.0, lateness.seconds - covered.total_seconds())
+
     def penalty(self, student: str, score: float, lateness: Lateness) -> float:
         """The points off one notebook."""
-        seconds = lateness.seconds
-        if lateness.slip_days:
-            seconds -= (lateness.slip_days * DAY + self.grace).total_seconds()
-        if seconds <= 0 or score <= 0:
+        seconds = self.seconds_to_pay(lateness)
+        if not seconds or score <= 0:
             return 0.0
         theirs = self.plugin and self.plugin.late_submission_penalty(student, score, seconds)
         return min(score, max(score * lateness.percent / 100, theirs or 0.0))

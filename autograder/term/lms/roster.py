@@ -40,7 +40,7 @@ def is_test_student(name: str) -> bool:
 def _sections(cell: str) -> list[str]:
     """Canvas writes "A and B" or "A, B, and C". One name may hold an "and" too, so the whole is kept."""
     parts = re.split(r", and |, " if ", and " in cell else " and ", cell)
-    return [name for name in dict.fromkeys([cell, *parts]) if name]
+    return [name[:255] for name in dict.fromkeys([cell, *parts]) if name]
 
 
 def _is_header(headings: set[str]) -> bool:
