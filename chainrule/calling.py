@@ -12,6 +12,7 @@ from typing import Any
 
 from chainrule import codec, finite_differences, meters, sources
 from chainrule.cases import Call, Outcome, Status
+from chainrule.own_work import OwnWorkMissing
 
 
 def run(call: Call, namespace: dict[str, Any]) -> Outcome:
@@ -101,6 +102,8 @@ def stub_name(error: BaseException, namespace: dict[str, Any]) -> str:
 def _raised(error: BaseException, call: Call, namespace: dict[str, Any]) -> Outcome:
     if isinstance(error, ModuleNotFoundError) and error.name in call.forbidden:
         return Outcome(Status.LIBRARY, name=error.name or "")
+    if isinstance(error, OwnWorkMissing):
+        return Outcome(Status.BLANK, name=error.what, message=str(error))
     if name := stub_name(error, namespace):
         outcome = Outcome(Status.BLANK, name=name)
     else:

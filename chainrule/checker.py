@@ -170,7 +170,9 @@ def _where_stuck(stop: BaseException, namespace: dict[str, Any]) -> tuple[int, s
 
 
 def _stub_left(outcome: Outcome) -> str:
-    """A note for a `raise NotImplementedError()` that has code below it."""
+    """A note for a stub that has code below it, or that lies in another notebook."""
+    if outcome.status == Status.BLANK and outcome.message:
+        return outcome.message
     tree = sources.parsed(sources.text_of(outcome.file)) if outcome.status == Status.BLANK else None
     for node in ast.walk(tree) if tree else ():
         if isinstance(node, ast.FunctionDef) and node.lineno < outcome.lineno < (node.end_lineno or 0):

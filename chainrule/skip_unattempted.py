@@ -60,7 +60,7 @@ class Skipper:
                 print(f"A cell that sets `{error.name}` was skipped. Run the cells down to here again.")
             return
         self._tidy(error)
-        state = "attempted yet" if obstacle.stub else "loaded"
+        state = "attempted yet" if obstacle.stub else "available"
         reason = f"{obstacle.name} is not {state}. When it is, run the cells down to here again."
         print(f"Skipped: {error if isinstance(error, Skip) else reason}")
         self.excused = True

@@ -132,7 +132,7 @@ def test_without_tensorflow_run_all_goes_on_with_no_traceback(cell):
     text = cell("from chainrule.quiet import keras\ncheck = Checker('knn')")
     assert "%pip install tensorflow" in text and "Traceback" not in text and cell.status == "ok"
     for code in ("def build() -> keras.Model: ...", "check(build)"):
-        assert cell(code).startswith("Skipped: TensorFlow is not loaded") and cell.status == "ok"
+        assert cell(code).startswith("Skipped: TensorFlow is not available") and cell.status == "ok"
 
 
 def test_a_failing_helper_is_pointed_out(cell):

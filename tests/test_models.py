@@ -79,6 +79,6 @@ def test_without_the_model_run_all_goes_on(publish):
     assert lines[0].startswith("Downloading openai-community/gpt2, 550 MB")
     assert lines[1].startswith("Skipped: Could not download")
     assert [line.partition(".")[0] for line in lines[2:]] == [
-        *["Skipped: openai-community/gpt2 is not loaded"] * 2,
+        *["Skipped: openai-community/gpt2 is not available"] * 2,
         "the end",
     ]
