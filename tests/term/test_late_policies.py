@@ -76,7 +76,7 @@ def test_work_after_the_closing_time_earns_nothing_unless_its_due_date_is_later(
 
 def test_a_section_has_its_own_date_and_an_extension_counts_from_it(term):
     term.configure(PENALTY)
-    term.collect(roster=CANVAS.replace("eve,Tue", 'eve,"Tue and Wed"'))
+    term.collect(roster=CANVAS.replace("eve,Tue", 'eve,"TUE and Wed"'))
     due(term.course, "ps1", f"{DUE} UTC")
     due(term.course, "ps1", "2026-02-03 12:00 UTC", section="tue")
     due(term.course, "ps1", "2026-02-04 12:00 UTC", section="Wed")
@@ -93,7 +93,7 @@ def test_a_section_has_its_own_date_and_an_extension_counts_from_it(term):
     "content",
     [
         "student,extension\nzoe,36h\nsam,2026-02-04 07:00\neve,\n",
-        "Extensions\n\nID;Name;Days\n101;x;1,5\n102;y;2\n",
+        "Extensions\n\nID;Name;Days\n101;x;1,5\n102;y;2\nTotal;;3,5\n",
         "Assignment,Username,Hours\nPS 1,ZOE,36\nps1,sam,48\nps1,sam,48\n",
     ],
 )

@@ -19,7 +19,7 @@ PAIR = "group,student\nGroup A,zoe\nGroup A,sam\n"
     "content",
     [
         PAIR,
-        'name,canvas_user_id,login_id,group_name\n"x",101,,A\n"y",102,,A\n"z",103,,\n',
+        'name,canvas_user_id,login_id,group_name\n"x",101.0,,A\n"y",102,,A\n"z",103,,\n',
         "Pairs, spring\n\nTeam;Member 1;Member 2\n1;ZOE; sam\n",
         "student,partner\nzoe,sam\nsam,zoe\n",
         'Group,Name\nA,"Müller, Zoë"\nA,Sam O\'Neil\n',
@@ -98,7 +98,9 @@ def test_groups_can_be_given_late_and_taken_back(term):
     term.collect(newer)
     term.grade()
     assert (term.scores()["zoe"], term.scores()["sam"]) == ("10", "10")
-    term.collect(newer, groups="group,student\n")
+    with pytest.raises(Refusal, match="lists no groups"):
+        term.collect(newer, groups="group,student\n")
+    term.collect(newer, groups="group,student\nA,eve\n")
     term.grade()
     assert (term.scores()["zoe"], term.scores()["sam"]) == ("10", "16")
 

@@ -52,6 +52,8 @@ def collect(
     if dry_run and not canvas:
         raise Refusal("--dry-run is for --canvas.")
     listed, group_file = Roster(roster) if roster else None, GroupFile(groups) if groups else None
+    if group_file and not group_file.rows and not force:
+        raise Refusal(f"{groups} lists no groups. If you mean to undo them all, add --force.")
     with course.lock(assignment), open_book(course, assignment) as book:
         collector = Collector(course, book, force)
         if canvas:

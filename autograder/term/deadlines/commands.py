@@ -1,6 +1,7 @@
 """`chainrule due` and `chainrule extend`."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -34,7 +35,8 @@ UNTIL |= {"Extension days": "d", "Extension hours": "h"}
 
 def _later(text: str, due: datetime | None, zone: str) -> datetime:
     """A date, or a length of time after `due`, and not before it."""
-    if text.isdigit() and len(text) < 8:
+    text = unicodedata.normalize("NFKC", text)
+    if re.fullmatch(r"\d{1,3}([.,]\d+)?", text):
         raise Refusal(f"{text} has no unit. Write {text}d or {text}h.")
     if length := LENGTH.fullmatch(text):
         if not due:
@@ -126,6 +128,14 @@ def extension(course: Course, assignment: str, student: str, until: str) -> str:
     return _grant(course, assignment, {student: length})[0]
 
 
+def _with_unit(text: str, unit: str) -> str:
+    if not unit or LENGTH.fullmatch(text):
+        return text
+    if not LENGTH.fullmatch(unicodedata.normalize("NFKC", text + unit)):
+        raise Refusal(f"{text!r} is not a plain number, such as 2 or 1.5.")
+    return text + unit
+
+
 def extensions_from(course: Course, assignment: str, path: Path) -> list[str]:
     """All of them, or none if a row is wrong."""
     sheet = Sheet(
@@ -138,18 +148,17 @@ def extensions_from(course: Course, assignment: str, path: Path) -> list[str]:
     directory, deadline = Directory(course, assignment), read_deadline(course, assignment)
     assignments, extensions = course.assignments(), dict[str, timedelta]()
     for row in sheet.rows:
-        cells = [(row[at], unit) for at, unit in columns.items() if plain(row[at])]
-        given = {text + unit if text[-1].isdigit() else text for text, unit in cells}
+        given = [(row[at], unit) for at, unit in columns.items() if plain(row[at])]
         try:
-            if not given:
+            if not given or plain(row[0]) == "total":
                 continue
             if row[which] and not titled(assignment, [row[which]]):
                 if titled(row[which], assignments):
                     continue
                 raise Refusal(f"there is no assignment {row[which]!r}.")
             student = directory.find(*(row[at] for at in who))
-            for until in given:
-                length = _length(course, assignment, deadline, student, until)
+            for text, unit in given:
+                length = _length(course, assignment, deadline, student, _with_unit(text, unit))
                 if extensions.setdefault(student, length) != length:
                     raise Refusal(f"{student} has two different extensions. Keep one.")
         except Refusal as refusal:

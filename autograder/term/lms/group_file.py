@@ -36,7 +36,8 @@ class GroupFile:
                 continue
             else:
                 members = [[row[at] for at in who]]
-            self.rows.append((row, row[name], [each for each in members if any(map(plain, each))]))
+            if members := [each for each in members if any(map(plain, each))]:
+                self.rows.append((row, row[name], members))
         self.names = {name for _, name, _ in self.rows if name}
 
     def groups(self, directory: Directory) -> dict[str, list[str]]:

@@ -1,6 +1,7 @@
 """The people in a Canvas gradebook, a Moodle grading worksheet or a plain class list."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -37,6 +38,10 @@ def is_test_student(name: str) -> bool:
     return plain(name) in ("teststudent", "studenttest")
 
 
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+
+
 def _sections(cell: str) -> list[str]:
     """Canvas writes "A and B" or "A, B, and C". One name may hold an "and" too, so the whole is kept."""
     parts = re.split(r", and |, " if ", and " in cell else " and ", cell)
@@ -65,6 +70,7 @@ class Roster:
         self._groups = {plain(row[group]) for row in sheet.rows} - {""}
 
         people: dict[str, Person] = {}
+        spellings: dict[str, str] = {}  # so that Tue and TUE are one section
         for row in sheet.rows:
             person = self._person(row)
             if identity := person.key if self.system else (person.login or person.email).casefold():
@@ -73,7 +79,10 @@ class Roster:
                     raise sheet.refusal(row, f"{identity} is also the id on line {first.rows[0].line}.")
                 first.rows.append(row)
                 if self._section is not None:
-                    first.sections = [*(first.sections or ()), *_sections(row[self._section])]
+                    names = [
+                        spellings.setdefault(_folded(name), name) for name in _sections(row[self._section])
+                    ]
+                    first.sections = [*(first.sections or ()), *names]
         self.test_students = {key for key, each in people.items() if canvas and is_test_student(each.name)}
         self.people = [each for key, each in people.items() if key not in self.test_students]
         if not self.people:
@@ -91,9 +100,10 @@ class Roster:
             key = re.sub(r"\D", "", number[1]).lstrip("0")
         elif self.system and named:
             raise self.sheet.refusal(row, f"the {self.system} id is missing. Download the file again.")
-        first, last = row[self._first], row[self._last]
+        cells = (row[at].replace("\0", "") for at in (self._first, self._last, self._full))
+        first, last, full = (" ".join(cell.split()) for cell in cells)
         if not (first or last):
-            last, comma, first = (part.strip() for part in row[self._full].partition(","))
+            last, comma, first = (part.strip() for part in full.partition(","))
             if not comma:
                 first, _, last = last.rpartition(" ")
         return Person(self.system, key, row[self._login], row[self._email], first, last)

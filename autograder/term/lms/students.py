@@ -140,6 +140,9 @@ class Directory:
         for text in map(str.strip, texts):
             if text in self.ids:
                 return text
+            text = re.sub(
+                r"^(\d+)[.,]00?$", r"\1", unicodedata.normalize("NFKC", text)
+            )  # a spreadsheet's 101.0
             for table in self.tables:
                 if student := table.get(text.casefold()):
                     return student

@@ -1,6 +1,7 @@
 """Which of an LMS's assignments is ours, and how its points compare."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from autograder.model.errors import Refusal
@@ -9,7 +10,7 @@ from autograder.term.lms.sheet import plain
 
 def _core(title: str) -> str:
     """Canvas adds (id) to a title. Moodle's gradebook writes Assignment: title (Real)."""
-    title = re.sub(r"(?i)^\s*assignment:|\((\d+|real)\)\s*$", "", title)
+    title = re.sub(r"(?i)^\s*assignment:|\((\d+|real)\)\s*$", "", unicodedata.normalize("NFKC", title))
     return re.sub(r"^assignment(?=\d)", "a", plain(title))
 
 
