@@ -102,10 +102,13 @@ class Checker:
 
     def _failing_helpers(self, recording: Recording) -> list[str]:
         used = sources.reachable(self._namespace.get(name) for name in recording.functions)
+        graded = (self._namespace.get(name) for other in self._recordings for name in other.functions)
+        # A function belongs to the first exercise that lists it. A later one may list it for its probe.
+        owners = {self._find(function).name for function in graded if function in used}
         return [
             other.name
             for other in self._recordings
-            if other is not recording and any(self._namespace.get(name) in used for name in other.functions)
+            if other is not recording and other.name in owners
             if any(credit < 1 for credit in self._judge(other).cases.values())
         ]
 

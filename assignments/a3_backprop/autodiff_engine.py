@@ -109,7 +109,12 @@ def random_parents(rng: Rng, leaves: int, size: int) -> list[list[int]]:
     return parents
 
 
-topological_order = Exercise("topological_order", probe=probes.order_of, judge=probes.is_topological)
+topological_order = Exercise(
+    "topological_order",
+    functions=["topological_order", "Tensor"],
+    probe=probes.order_of,
+    judge=probes.is_topological,
+)
 topological_order.case("a tree")(lambda rng: ([[], [], [0, 1], [], [3], [2, 4]],))
 topological_order.case("the same parent twice")(lambda rng: ([[], [0, 0], [1, 1]],))
 # The short route comes first at one fork and last at the other, so that no fixed order of visits is lucky.
@@ -177,6 +182,7 @@ topological_order.alternative(
 
 backpropagate = Exercise(
     "backpropagate",
+    functions=["backpropagate", "Tensor"],
     probe=probes.gradients_of,
     returns=["grads", "the most calls of one backward function"],
     keeps_inputs=True,
@@ -247,7 +253,7 @@ backpropagate.alternative(
         for t in order[::-1]:
             if t.backward is not None:
                 for i, share in enumerate(t.backward(grads[t])):
-                    if t.parents[i] in grads:
+                    if isinstance(t.parents[i], Tensor) and t.parents[i] in grads:
                         grads[t.parents[i]] += share
         return grads
     """,

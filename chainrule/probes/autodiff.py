@@ -1,7 +1,9 @@
 """Probes for autodiff.ipynb. Each part of the engine is tried on toys, apart from the other parts."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,37 +83,31 @@ def recording_states(no_grad: Callable, Tensor: Any, nested: bool, raises: bool)
         return states | {"recording at the end": bool(Tensor.recording)}
 
 
-class Node:
-    """Has a tensor's attributes, and counts the calls of its backward function."""
-
-    def __init__(self, value: Any, requires_grad: bool, parents: Any = (), backward: Any = None) -> None:
-        self.value, self.requires_grad, self.parents = value, requires_grad, tuple(parents)
-        self.calls = 0
-
-        def counted(dout: np.ndarray) -> Any:
-            self.calls += 1
-            return backward(dout)
-
-        self.backward = counted if backward else None
+def _made_from(Tensor: Any, parents: list[Any], value: Any, backward: Callable) -> Any:
+    """A recorded tensor, put together here so that a bug in `apply` costs its points only once."""
+    tensor = Tensor(value, True)
+    tensor.parents, tensor.backward = tuple(parents), backward if parents else None
+    return tensor
 
 
-def _numbered(order: Any, nodes: list[Node]) -> list[int]:
+def _numbered(order: Any, nodes: list[Any]) -> list[int]:
     number = {id(node): index for index, node in enumerate(nodes)}
     if not all(id(node) in number for node in order):
         raise TypeError("the result should hold the graph's own tensors")
     return [number[id(node)] for node in order]
 
 
-def order_of(topological_order: Callable, parents: list[list[int]]) -> list[int]:
+def order_of(topological_order: Callable, Tensor: Any, parents: list[list[int]]) -> list[int]:
     """Tensor i is made from those in `parents[i]`. The last is the output."""
-    nodes: list[Node] = []
+    nodes: list[Any] = []
     for numbers in parents:
-        nodes.append(Node(np.zeros(()), True, [nodes[number] for number in numbers]))
+        nodes.append(_made_from(Tensor, [nodes[number] for number in numbers], *_total_op(np.zeros(()))))
     return _numbered(list(topological_order(nodes[-1])), nodes)
 
 
-def order_of_chain(topological_order: Callable, length: int) -> bool:
-    return order_of(topological_order, [[], *([i] for i in range(length - 1))]) == list(range(length))
+def order_of_chain(topological_order: Callable, Tensor: Any, length: int) -> bool:
+    parents = [[], *([i] for i in range(length - 1))]
+    return order_of(topological_order, Tensor, parents) == list(range(length))
 
 
 def is_topological(got: list[int], want: list[int], parents: list[list[int]]) -> str | None:
@@ -127,18 +123,25 @@ def is_topological(got: list[int], want: list[int], parents: list[list[int]]) ->
     return None
 
 
-def gradients_of(backpropagate: Callable, leaves: Any, steps: Any, dout: np.ndarray) -> tuple[Any, int]:
+def gradients_of(
+    backpropagate: Callable, Tensor: Any, leaves: Any, steps: Any, dout: np.ndarray
+) -> tuple[Any, int]:
     """A leaf is `(value, requires_grad)`, and a step is `("wave" or "total", its parents' numbers)`."""
-    nodes = [Node(*leaf) for leaf in leaves]
+    nodes, calls = [Tensor(*leaf) for leaf in leaves], Counter[Callable]()
+
+    def counted(backward: Callable, dout: np.ndarray) -> Any:
+        calls[backward] += 1
+        return backward(dout)
+
     for name, numbers in steps:
         parents = [nodes[number] for number in numbers]
         value, backward = {"wave": _wave_op, "total": _total_op}[name](*(each.value for each in parents))
-        nodes.append(Node(value, True, parents, backward))
+        nodes.append(_made_from(Tensor, parents, value, partial(counted, backward)))
     grads = backpropagate(list(nodes), dout)
     if not isinstance(grads, dict):
         raise TypeError("the result should be a dictionary from tensors to their gradients")
     by_number = dict(sorted(zip(_numbered(grads, nodes), grads.values(), strict=True)))
-    return {f"tensor {number}": each for number, each in by_number.items()}, max(n.calls for n in nodes)
+    return {f"tensor {number}": each for number, each in by_number.items()}, max(calls.values(), default=0)
 
 
 FULL = np.zeros((2, 3, 4))  # every value of a program broadcasts to this shape

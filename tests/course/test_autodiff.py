@@ -79,11 +79,11 @@ def test_indexing_has_the_gradient_of_any_key(key):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_order_property_accepts_graphlibs_order_and_no_spoiled_one(seed):
     parents = random_parents(np.random.default_rng(seed), 3, 16)
-    ours = probes.order_of(s.topological_order, parents)
+    ours = probes.order_of(s.topological_order, s.Tensor, parents)
     theirs = list(graphlib.TopologicalSorter(dict(enumerate(parents))).static_order())
     assert probes.is_topological(theirs, ours, parents) is None
     assert probes.is_topological(ours, theirs, parents) is None
-    for spoiled in (ours[1:], ours[:1] + ours, ours[::-1], [ours[-2], *ours[:-2], ours[-1]][::-1]):
+    for spoiled in (ours[1:], ours[:1] + ours, ours[::-1], [*ours[-2::-1], ours[-1]]):
         assert probes.is_topological(spoiled, ours, parents)
 
 
