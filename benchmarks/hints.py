@@ -6,7 +6,6 @@ The key changes with the diagnosis, so no label outlives what it judged.
 """
 
 import argparse
-import dataclasses
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -61,29 +60,34 @@ def _forget_hints(plan: Plan) -> None:
                 case.hint = ""
 
 
-def diagnoses(
-    course: Course, assignment: str, drafts: list[Draft], general: bool
-) -> Iterator[tuple[Draft, str]]:
-    """What the feedback says of each draft, or "" if the course has no such exercise."""
-    wanted = {draft.exercise for draft in drafts}
-    sources = [each for each in map(SourceNotebook, course.notebooks(assignment)) if wanted & set(each.tests)]
-    with staged(course, assignment, [source.path for source in sources], "hints", 1) as stage:
+def _diagnoses_in(
+    course: Course, source: SourceNotebook, drafts: list[Draft], general: bool
+) -> Iterator[str]:
+    assignment = source.path.parent.name
+    with staged(course, assignment, [source.path], "hints", 1) as stage:
         plan = plan_of(course, stage.suite, course.policy(own_code=True))
     if general:
         _forget_hints(plan)
     exercises = load_exercises(course.root, assignment)
     for draft in drafts:
-        source = next((each for each in sources if draft.exercise in each.tests), None)
-        if source is None:
-            yield draft, ""
-            continue
-        notebook = next(each for each in plan.notebooks if each.name == source.name)
         answers = _answers(source, exercises[draft.exercise], draft.code)
-        handed = {f"{source.name}.ipynb": with_answers(notebook.cells, answers)}
-        submission = Submission("", handed, only=[draft.exercise])
-        graded = grade_submission(dataclasses.replace(plan, notebooks=[notebook]), submission)
+        handed = {f"{source.name}.ipynb": with_answers(plan.notebooks[0].cells, answers)}
+        graded = grade_submission(plan, Submission("", handed, only=[draft.exercise]))
         report = graded.reports[source.name].get(source.tests[draft.exercise].grade_id)
-        yield draft, report.text if report else graded.results[source.name].problem
+        yield report.text if report else graded.results[source.name].problem
+
+
+def diagnoses(course: Course, drafts: list[Draft], general: bool) -> Iterator[tuple[Draft, str]]:
+    """What the feedback says of each draft, or "" if the course has no such exercise."""
+    left = list(drafts)
+    for assignment in sorted({draft.assignment for draft in drafts}):
+        for source in map(SourceNotebook, course.notebooks(assignment)):
+            if own := [
+                each for each in left if each.assignment == assignment and each.exercise in source.tests
+            ]:
+                yield from zip(own, _diagnoses_in(course, source, own, general), strict=True)
+                left = [each for each in left if each not in own]
+    yield from ((draft, "") for draft in left)
 
 
 def main() -> None:
@@ -99,15 +103,15 @@ def main() -> None:
         re.findall(rf"(?m)^(\w+) ({'|'.join(LABELS)})\b", path.read_text() if path.exists() else "")
     )
     course, tally = Course.open(Path.cwd()), Counter[str]()
-    for assignment in sorted({draft.assignment for draft in drafts}):
-        own = [draft for draft in drafts if draft.assignment == assignment]
-        for draft, text in diagnoses(course, assignment, own, options.general):
-            # Values move in their last digits from one machine to another.
-            key = files.digest(draft.code, re.sub(r"-?\d[\d.e+-]*", "", text))[:8]
-            label = labels.get(key, "unlabelled") if text else "no such exercise"
-            tally[label] += 1
-            if label not in LABELS or not options.unlabelled:
-                print(f"{key} {label}: {assignment} {draft.exercise}\nBUG: {draft.bug}\n{text}\n", flush=True)
+    for draft, text in diagnoses(course, drafts, options.general):
+        # Values move in their last digits from one machine to another.
+        key = files.digest(draft.code, re.sub(r"-?\d[\d.e+-]*", "", text))[:8]
+        label = labels.get(key, "unlabelled") if text else "no such exercise"
+        tally[label] += 1
+        if label not in LABELS or not options.unlabelled:
+            print(
+                f"{key} {label}: {draft.assignment} {draft.exercise}\nBUG: {draft.bug}\n{text}\n", flush=True
+            )
     print(f"{len(drafts)} simulated drafts, model-labelled:")
     for label, count in tally.most_common():
         print(f"{count:5} {count / len(drafts):5.0%}  {label}  {LABELS.get(label, '')}")

@@ -43,8 +43,8 @@ class Skipper:
         frames = [frame for frame, _ in student_frames(error, self.shell.user_ns)]
         if isinstance(error, NameError):
             # Inside an exercise it is the student's own slip, even if a skipped cell has that name too.
-            running = {frame.f_code.co_qualname.partition(".")[0] for frame in frames}
-            return None if running & self.exercises else self.unset.get(error.name or "")
+            own = frames and frames[-1].f_code.co_qualname.partition(".")[0] in self.exercises
+            return None if own else self.unset.get(error.name or "")
         exercise = stub_name(error, self.shell.user_ns)
         return Obstacle(exercise, frames[-1].f_code) if exercise not in ("", "<module>") else None
 
