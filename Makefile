@@ -24,9 +24,7 @@ test: $(READY)
 
 # Prove every assignment's tests, then run every source notebook and every untouched release.
 course: $(READY)
-	$(BIN)/chainrule verify --seed ci
-	$(BIN)/python -m benchmarks.notebooks --seed ci
-	$(BIN)/python -m benchmarks.notebooks --seed ci --blank
+	$(BIN)/chainrule verify --seed ci --strict
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autograder.authoring.built import built_suite
 from autograder.authoring.source import SourceNotebook
-from autograder.authoring.verify import Trial, run_trial
+from autograder.authoring.trials import Expect, Trial, run_trial
 from autograder.engine.grade_submission import grade_submission
 from autograder.engine.sandbox.client import close_sandboxes
 from autograder.gradebook.store import open_book
@@ -106,8 +106,8 @@ def _challenges(folder: Path, assignment: str) -> None:
         for name in set(challenges(folder, assignment)) & source.tests.keys():
             with open_book(course, assignment) as book:
                 plan = make_plan(course, built_suite(course, book, []), course.policy())
-            trial = Trial(source.name, name, source.solution, "full", name)
-            run_trial(plan, Trial(source.name, name, {}, "zero", name))  # starts the warm parent
+            trial = Trial(source.name, name, source.solution, Expect.FULL, name)
+            run_trial(plan, Trial(source.name, name, {}, Expect.ZERO, name))  # starts the warm parent
             start = time.perf_counter()
             run_trial(plan, trial)
             print(f"  the challenge {name}, left blank above: {time.perf_counter() - start:.1f} s each")

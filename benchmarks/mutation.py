@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from autograder.authoring.plan import plan_of
 from autograder.authoring.source import SourceNotebook, without_markers
 from autograder.authoring.stage import staged
-from autograder.authoring.verify import Trial, run_trial
+from autograder.authoring.trials import Expect, Trial, run_trial
 from autograder.engine import pool
 from autograder.model.course import Course
 from autograder.model.plan import Plan
@@ -99,7 +99,9 @@ def main() -> None:
                 for key, line, text in edits[
                     : 2 if source.libraries(["keras", "tensorflow"]) else options.per_exercise
                 ]:
-                    trials.append(Trial(source.name, f"{name}: {line}", solution | {key: text}, "full", name))
+                    trials.append(
+                        Trial(source.name, f"{name}: {line}", solution | {key: text}, Expect.FULL, name)
+                    )
         if not trials:
             raise SystemExit(f"{assignment}: found nothing to edit.")
         results = list(pool.run(loses_points, plan, trials, len(trials), options.jobs, assignment))

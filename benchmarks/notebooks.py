@@ -1,43 +1,21 @@
-"""Run notebooks top to bottom in a real kernel. Fail on an error, a failed check or claim, or any stderr."""
+"""Time each notebook in a real kernel, and keep its plots. `chainrule verify` makes the same checks."""
 
 import argparse
 import base64
-import os
-import re
 import sys
 import time
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbclient import NotebookClient
 
+from autograder.authoring.run_notebooks import RunAll, runs_of
+from autograder.authoring.source import source_notebooks
 from autograder.authoring.stage import staged
-from autograder.engine.in_kernel import SUITE_VARIABLE
-from autograder.engine.repair.sanitize import ANSI
 from autograder.model.course import Course
-from autograder.model.suite import save_suite
 
 USAGE = "import resource; print(*resource.getrusage(resource.RUSAGE_SELF)[:2], peak_kb)"
 PEAK = "peak_kb = [line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line][0]"
-
-
-def problems(notebook: Any, blank: bool) -> Iterator[str]:
-    for index, cell in enumerate(notebook.cells):
-        where = f"cell {index} ({cell.source.partition(chr(10))[0][:50]})"
-        for output in cell.get("outputs", ()):
-            if output.output_type == "error":
-                yield f"{where}: " + ANSI.sub("", "\n".join(output.traceback))[-1500:]
-            elif output.get("name") == "stderr":
-                yield f"{where} wrote to stderr: {output.text[:500]}"
-            elif not blank and (skipped := re.search(r"(?m)^Skipped: .*", output.get("text", ""))):
-                yield f"{where}: {skipped[0]}"
-        if cell.cell_type == "code" and cell.metadata.get("nbgrader", {}).get("grade"):
-            text = "\n".join(o.get("text") or o.get("data", {}).get("text/plain", "") for o in cell.outputs)
-            expected = r"not attempted" if blank else r"all \d+ cases pass|passes"
-            if len(re.findall(rf"(?m)^[\w ]+: (?:{expected})$", text)) != (1 if blank else 2):
-                yield f"{where}: {text[:800]}"
 
 
 def save(notebook: Any, folder: Path, name: str) -> None:
@@ -57,8 +35,8 @@ def save(notebook: Any, folder: Path, name: str) -> None:
     (folder / f"{name}.txt").write_text("\n".join(texts))
 
 
-def run(path: Path, options: argparse.Namespace) -> bool:
-    notebook = nbformat.read(path, 4)
+def run(job: RunAll, options: argparse.Namespace) -> bool:
+    job.notebook = notebook = nbformat.v4.rwbase.rejoin_lines(nbformat.from_dict(job.notebook))
     if options.cifar:
         text = "\n".join(cell.source for cell in notebook.cells)
         if "data.fashion_mnist()" not in text or not re.search("(?i)cifar-?10", text):  # it offers no swap
@@ -70,19 +48,15 @@ def run(path: Path, options: argparse.Namespace) -> bool:
             )
     notebook.cells.append(nbformat.v4.new_code_cell(f"{PEAK}\n{USAGE}"))
     start = time.perf_counter()
-    resources = {"metadata": {"path": str(path.parent)}}
-    client = NotebookClient(notebook, timeout=1800, allow_errors=True, resources=resources)
-    client.extra_arguments = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
-    client.skip_cells_with_tag = ""  # a release tags its experiments, for Validate
-    client.execute()
+    notebook = job.execute({})
     seconds = time.perf_counter() - start
     user, system, peak = map(float, "".join(each.text for each in notebook.cells.pop().outputs).split())
     if options.save:
-        save(notebook, options.save, path.stem)
-    found = list(problems(notebook, options.blank))
+        save(notebook, options.save, job.name)
+    found = [*job.problems(notebook), *job.warnings(notebook)]
     print(*found, sep="\n", end="\n" * bool(found))
     verdict = "FAILED" if found else "ok"
-    print(f"{path.stem}: {seconds:.0f} s, {user + system:.0f} s of CPU, {peak / 1024:.0f} MB, {verdict}")
+    print(f"{job.name}: {seconds:.0f} s, {user + system:.0f} s of CPU, {peak / 1024:.0f} MB, {verdict}")
     return not found
 
 
@@ -99,11 +73,11 @@ def main() -> None:
     options = parser.parse_args()
     course, passed = Course.open(), []
     for assignment in options.assignments or course.assignments():
-        paths = [path for path in course.notebooks(assignment) if options.notebook in (None, path.stem)]
-        with staged(course, assignment, paths, options.seed) as stage:
-            save_suite(suite := stage.folder.with_name("suite.bin"), stage.suite)
-            os.environ[SUITE_VARIABLE] = str(suite)
-            passed += [run(stage.folder / path.name if options.blank else path, options) for path in paths]
+        sources = [
+            each for each in source_notebooks(course, assignment) if options.notebook in (None, each.name)
+        ]
+        with staged(course, assignment, [each.path for each in sources], options.seed) as stage:
+            passed += [run(job, options) for job in runs_of(stage, sources) if job.blank == options.blank]
     print(f"notebooks: {sum(passed)} passed, {passed.count(False)} failed")
     sys.exit(not (passed and all(passed)))
 

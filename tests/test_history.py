@@ -200,7 +200,7 @@ def test_explain_shows_the_hidden_case_the_arithmetic_and_the_history(term):
     assert 1000 <= x < 9999 and f"expected = {2 * x}" in said and "result = 0" in said and "\x1b" not in said
     for line in (
         "submitted/small/hw/sums.ipynb",
-        "4 x 1/2 = 2",
+        "1 of 2 cases pass: 2 of 4 points",
         "2 + 4 + 4 = 10",
         "Total: 10 - 1 = 9",
         "10 -> 9",

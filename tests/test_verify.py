@@ -35,7 +35,7 @@ def test_each_weakness_is_reported(course):
     source["cells"][-1]["id"] = "leak"
     source["cells"][-1]["source"] = source["cells"][-1]["source"].replace("nearest(", "spare(")
     write(course / "source/a1_knn/knn.ipynb", source)
-    said = run(course, "chainrule", "verify", "a1_knn", ok=False)
+    said = run(course, "chainrule", "verify", "a1_knn", "--quick", ok=False)
     assert "'used an unstable sort', gets full marks" in said
     assert "'took the root of a negative rounding error', gets full marks" in said
     assert "flatten, 'in single precision', loses points" in said

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from autograder.authoring.source import source_notebooks
 from autograder.authoring.suite import make_suite, source_digest
 from autograder.gradebook.assignments import read_source_cells
 from autograder.gradebook.seed import require_seed
@@ -24,8 +25,8 @@ def _from_folders(
     from autograder.authoring.stage import starters_of, strip  # nbgrader's converters are slow to import
 
     with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:
-        paths, starters = course.notebooks(assignment), starters_of(recorded)
-        release, stripped = strip(course, assignment, paths, Path(temporary), starters)
+        sources, starters = source_notebooks(course, assignment), starters_of(recorded)
+        release, stripped = strip(course, assignment, sources, Path(temporary), starters)
         if missing := cells.keys() - stripped.keys():
             raise Refusal(
                 f"{min(missing)}.ipynb is in the gradebook, but neither in the source nor in the release."
@@ -66,7 +67,7 @@ def built_suite(course: Course, book: Book, warnings: list[str], jobs: int = 0, 
     # Another chainrule built it. Expected values must come from the code that will judge by them.
     from autograder.authoring.record import Recorder
 
-    sources = [each for each in course.notebooks(assignment) if each.stem in cells]
+    sources = [each for each in source_notebooks(course, assignment) if each.name in cells]
     suite = _from_folders(course, assignment, cells, Recorder.of(course, assignment).record(sources, jobs))
     if save:
         save_suite(path, suite)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from autograder.authoring.source import SourceNotebook, without_markers
-from autograder.model.cells import Role
+from autograder.authoring.source import SourceNotebook
+from autograder.model.cells import Role, without_markers
 from autograder.model.errors import Refusal
 from autograder.model.files import natural_order
 from autograder.model.suite import Borrowed

@@ -55,9 +55,9 @@ class Recorder:
             course.root, source, seed, course.policy(own_code=True), settings.forbidden, settings.preload
         )
 
-    def record(self, paths: Iterable[Path], jobs: int = 0) -> dict[str, dict[str, Judged]]:
+    def record(self, sources: Iterable[SourceNotebook], jobs: int = 0) -> dict[str, dict[str, Judged]]:
         """Return the exercises of each notebook that has any, recording only what changed."""
-        notebooks = [notebook for notebook in map(SourceNotebook, paths) if notebook.tests]
+        notebooks = [notebook for notebook in sources if notebook.tests]
         if not notebooks:
             return {}
         known, taken = load_exercises(self.root, self.folder.name), borrowings(self.folder)
@@ -126,7 +126,15 @@ class Recorder:
             for step in steps:
                 if error := session.runs[step.name].error:
                     first = step.source.partition("\n")[0]
-                    raise Refusal(f"{notebook.path}: the cell `{first}` raised {error.name}: {error.message}")
+                    advice = ""
+                    if error.name.endswith(("Missing", "ImportError", "ModuleNotFoundError")):
+                        advice = (
+                            "\nTo build the rest without that library, put this in nbgrader_config.py: "
+                            f'c.Chainrule.leave_out = ["{self.folder.name}/{notebook.name}"]'
+                        )
+                    raise Refusal(
+                        f"{notebook.path}: the cell `{first}` raised {error.name}: {error.message}{advice}"
+                    )
             return notebook.name, {
                 each.name: self._exercise(session, notebook, each, exercises, drawn[each.name])
                 for each in exercises

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Collection
 
-from autograder.authoring.source import SourceNotebook, load_exercises, without_markers
+from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.exercise import Exercise
 from autograder.model import files
-from autograder.model.cells import Role, read_notebook, with_answers
+from autograder.model.cells import Role, read_notebook, with_answers, without_markers
 from autograder.model.course import Course
 
 WRITTEN = "A simulated answer, by {student}. A TA marks it in the formgrader."
@@ -39,7 +39,7 @@ def simulate(
     known = load_exercises(course.root, assignment)
     students = [f"simulated-{number:0{len(str(size))}}" for number in range(1, size + 1)]
     for path in course.notebooks(assignment):
-        source = SourceNotebook(path)
+        source = SourceNotebook(path, course.left_out(assignment, path.stem))
         cells, metadata = read_notebook(course.path("release", assignment) / path.name)
         exercises = [known[name] for name in source.tests if name not in skip]
         skipped = [

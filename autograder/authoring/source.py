@@ -1,24 +1,32 @@
 """A source notebook, and the entries under `assignments/` that judge it."""
 
 import ast
+import contextlib
+import difflib
 import importlib
 import importlib.util
+import io
+import itertools
 import re
 import sys
+import tokenize
 import traceback
 from collections.abc import Collection
 from pathlib import Path
 
+from autograder.authoring.leave_out import parts, trimmed
 from autograder.exercise import Exercise, Variant
-from autograder.model.cells import Cell, Role, read_notebook
+from autograder.model.cells import Cell, Role, parse_cells, read_json, read_notebook, without_markers
+from autograder.model.course import Course, names_for
 from autograder.model.errors import Refusal
 from chainrule import libraries, symbols
 
 
 class SourceNotebook:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, left_out: Collection[str] = ()) -> None:
         self.path, self.name = path, path.stem
-        self.cells, self.metadata = read_notebook(path)
+        self.json = trimmed(read_json(path), left_out)
+        self.cells, self.metadata = parse_cells(self.json), self.json.get("metadata", {})
         # What grading runs, tests aside.
         self.code = [
             c for c in self.cells if c.cell_type == "code" and c.role in (Role.GIVEN, Role.ANSWER, Role.PLAIN)
@@ -48,9 +56,14 @@ class SourceNotebook:
         where = f"{self.path}: {exercise.name}, {variant.name!r}"
         original = dict(sources)
         for old, new in variant.edits:
-            if (count := sum(source.count(old) for source in sources.values())) != 1:
-                raise Refusal(f"{where}: {old!r} occurs {count} times in the solution. It must occur once.")
-            sources = {key: source.replace(old, new) for key, source in sources.items()}
+            places = [(key, at) for key, source in sources.items() for at in _code_matches(source, old)]
+            if len(places) != 1:
+                raise Refusal(
+                    f"{where}: {old!r} occurs {len(places)} times in the solution, comments and docstrings "
+                    "aside. It must occur once."
+                )
+            ((key, at),) = places
+            sources[key] = sources[key][:at] + new + sources[key][at + len(old) :]
         for new_part in symbols.statements(variant.code):
             for key, source in sources.items():
                 if old_parts := [each for each in symbols.statements(source) if each.binds & new_part.binds]:
@@ -64,8 +77,39 @@ class SourceNotebook:
         return {key: without_markers(source) for key, source in sources.items()}
 
 
-def without_markers(code: str) -> str:
-    return re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", code)
+def _code_matches(source: str, pattern: str) -> list[int]:
+    """Where `pattern` starts, but for the places that lie wholly inside a comment or a docstring."""
+    starts = [0, *itertools.accumulate(map(len, source.splitlines(keepends=True)))]
+    prose, before = [], tokenize.NEWLINE
+    with contextlib.suppress(tokenize.TokenError, SyntaxError):  # an earlier edit may have left it unfinished
+        for token in tokenize.generate_tokens(io.StringIO(source).readline):
+            opens_line = before in (tokenize.NEWLINE, tokenize.INDENT, tokenize.DEDENT)
+            if token.type == tokenize.COMMENT or (token.type == tokenize.STRING and opens_line):
+                prose.append([starts[row - 1] + column for row, column in (token.start, token.end)])
+            if token.type not in (tokenize.COMMENT, tokenize.NL):
+                before = token.type
+    found = [match.start() for match in re.finditer(re.escape(pattern), source)]
+    return [at for at in found if not any(start <= at and at + len(pattern) <= end for start, end in prose)]
+
+
+def source_notebooks(course: Course, assignment: str) -> list[SourceNotebook]:
+    return [
+        SourceNotebook(path, course.left_out(assignment, path.stem)) for path in course.notebooks(assignment)
+    ]
+
+
+def check_left_out(course: Course) -> None:
+    """A misspelt name would leave in what the instructor believes is out."""
+    known: set[str] = set()
+    for path in (path for name in course.source_folders() for path in course.all_notebooks(name)):
+        for part in ["", *parts(read_notebook(path)[0])] if course.settings.leave_out else ():
+            known |= names_for(path.parent.name, path.stem, part) | {path.parent.name}
+    for name in set(course.settings.leave_out) - known:
+        near = difflib.get_close_matches(name, sorted(known), 1)
+        raise Refusal(
+            f"c.Chainrule.leave_out names {name!r}, which is no assignment, notebook or exercise here."
+            + (f" Did you mean {near[0]!r}?" if near else "")
+        )
 
 
 def _use_assignments_of(root: Path) -> None:

@@ -3,20 +3,23 @@
 import contextlib
 import copy
 import logging
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import nbformat
 from nbconvert.exporters import NotebookExporter
 from nbgrader.converters import GenerateAssignment, NbGraderException
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
 
+from autograder.authoring.leave_out import trimmed
 from autograder.authoring.provided import provided_source
 from autograder.authoring.record import Recorder
-from autograder.authoring.source import SourceNotebook
+from autograder.authoring.source import SourceNotebook, check_left_out, source_notebooks
 from autograder.authoring.students_provided import students_provided
 from autograder.authoring.suite import make_suite
 from autograder.model import files
@@ -67,7 +70,7 @@ class FirstError(logging.Handler):
 
 
 def strip(
-    course: Course, assignment: str, paths: Sequence[Path], folder: Path, starters: Starters
+    course: Course, assignment: str, sources: Sequence[SourceNotebook], folder: Path, starters: Starters
 ) -> tuple[Path, dict[str, list[Cell]]]:
     """Make a release under `folder`. Return it, and its cells with their hidden tests still in."""
     kept: dict[str, list[Cell]] = {}
@@ -75,6 +78,19 @@ def strip(
     class KeepCells(NbGraderPreprocessor):
         def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
             kept[resources["nbgrader"]["notebook"]] = copy.deepcopy(parse_cells(nb))
+            return nb, resources
+
+    class Trim(NbGraderPreprocessor):
+        def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+            left_out = course.left_out(assignment, resources["nbgrader"]["notebook"])
+            return nbformat.from_dict(trimmed(nb, left_out)), resources
+
+    class AddTitle(NbGraderPreprocessor):
+        def preprocess(self, nb: Any, resources: Any) -> tuple[Any, Any]:
+            text = re.sub(r"[\\`*_$<>&\[\]]", lambda found: f"&#{ord(found[0])};", course.title)
+            nb.cells.insert(0, nbformat.v4.new_markdown_cell(f"**{text}**", id="course-title"))
+            if nb.nbformat_minor < 5:  # which has no cell ids
+                del nb.cells[0]["id"]
             return nb, resources
 
     class PutStarters(NbGraderPreprocessor):
@@ -92,12 +108,14 @@ def strip(
     log.addHandler(errors)
     directory = CourseDirectory(config=config)
     directory.assignment_id, directory.ignore = assignment, [*directory.ignore, ".*.partial"]
-    directory.notebook_id = paths[0].stem if len(paths) == 1 else "*"
+    directory.notebook_id = sources[0].name if len(sources) == 1 else "*"
     converter = GenerateAssignment(coursedir=directory, config=config, log=log)
     steps = [KeepCells if step is SaveCells else step for step in converter.preprocessors]
     if starters:
         steps.insert(steps.index(ClearSolutions) + 1, PutStarters)
-    converter.preprocessors = [DropClaims, TagSkipped, *steps]
+    if course.settings.title or (course.title and any(source.tests for source in sources)):
+        steps.insert(0, AddTitle)
+    converter.preprocessors = [Trim, DropClaims, TagSkipped, *steps]
     try:
         converter.start()
     except NbGraderException as error:
@@ -105,6 +123,9 @@ def strip(
             f"nbgrader could not strip {course.path('source', assignment)}: {errors.cause or error}"
         ) from None
     release = course.directory.format_path(str(folder.relative_to(course.root)), ".", assignment)
+    for name in kept.keys() - {source.name for source in sources}:
+        del kept[name]
+        Path(release, f"{name}.ipynb").unlink()
     return Path(release).resolve(), kept
 
 
@@ -117,13 +138,14 @@ def starters_of(recorded: dict[str, dict[str, Judged]]) -> Starters:
     }
 
 
-def _write_beside_source(source: Path, recorded: dict[str, dict[str, Judged]]) -> None:
+def _write_beside_source(course: Course, assignment: str, recorded: dict[str, dict[str, Judged]]) -> None:
     """What the notebooks need in order to run: the visible cases, and the staff's provided.py."""
+    source = course.path("source", assignment)
     for name, exercises in recorded.items():
         visible = [each.visible for each in exercises.values() if each.visible]
         files.write(source / CHECKS / f"{name}.bin", cases.dumps(visible))
     for old in (source / CHECKS).glob("*.bin"):
-        if not (source / f"{old.stem}.ipynb").exists():
+        if source / f"{old.stem}.ipynb" not in course.notebooks(assignment):
             old.unlink()
     if text := provided_source(source):
         files.write(source / "provided.py", text.encode())
@@ -135,14 +157,16 @@ def _write_beside_source(source: Path, recorded: dict[str, dict[str, Judged]]) -
 def staged(
     course: Course, assignment: str, paths: Sequence[Path], seed: str = "", jobs: int = 0
 ) -> Iterator[Staged]:
-    tested = [path for path in paths if SourceNotebook(path).tests]
+    check_left_out(course)
+    sources = [source for source in source_notebooks(course, assignment) if source.path in paths]
+    tested = [source for source in sources if source.tests]
     recorded = Recorder.of(course, assignment, seed).record(tested, jobs) if tested else {}
     if recorded:
-        _write_beside_source(course.path("source", assignment), recorded)
+        _write_beside_source(course, assignment, recorded)
     starters = starters_of(recorded)
     course.make_state()
     with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:
-        release, cells = strip(course, assignment, paths, Path(temporary), starters)
+        release, cells = strip(course, assignment, sources, Path(temporary), starters)
         hidden = {name: {cell.grade_id: cell.source for cell in each} for name, each in cells.items()}
         suite = make_suite(course, assignment, release, hidden, recorded)
         if suite.borrowed:

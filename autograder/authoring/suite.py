@@ -3,11 +3,12 @@
 import re
 from pathlib import Path
 
+from autograder.authoring.leave_out import trimmed
 from autograder.authoring.provided import borrowings, for_grading, merged
-from autograder.authoring.source import SourceNotebook
+from autograder.authoring.source import SourceNotebook, source_notebooks
 from autograder.engine.repair.match_cells import same
 from autograder.model import files
-from autograder.model.cells import Cell, Role, read_notebook
+from autograder.model.cells import Cell, Role, parse_cells, read_json, read_notebook
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.plan import CHECKS, Judged
@@ -17,35 +18,46 @@ from chainrule import symbols
 MADE = [CHECKS, "provided.py", "__pycache__", ".*"]  # in a source folder, but not by the author
 
 
-def _cells(path: Path) -> list[tuple]:
-    """What counts of a notebook: running it or saving it changes nothing."""
-    cells = read_notebook(path)[0] if path.exists() else []
+def _cells(course: Course, assignment: str, notebook: str) -> list[tuple]:
+    """What counts of a source notebook: running it or saving it changes nothing."""
+    if not (path := course.path("source", assignment) / f"{notebook}.ipynb").exists():
+        return []
+    cells = parse_cells(trimmed(read_json(path), course.left_out(assignment, notebook)))
     return [(cell.source, str(cell.role), cell.grade_id, cell.points) for cell in cells]
 
 
 def _entries(course: Course, assignment: str) -> files.Files:
-    """The assignment's entries, with those of others that they import, and the files that all share."""
+    """The assignment's entries, with the modules that they import, and the shared data if they name it."""
     every = files.read_tree(course.root / "assignments", ["__pycache__", ".*"])
-    wanted, chosen = {assignment}, files.Files()
-    while more := {
-        k: v for k, v in every.items() if k not in chosen and ("/" not in k or k.split("/")[0] in wanted)
-    }:
+    chosen = {name: raw for name, raw in every.items() if "/" not in name and not name.endswith(".py")}
+    wanted = {assignment}
+    while more := {k: v for k, v in every.items() if k not in chosen and re.split(r"[/.]", k)[0] in wanted}:
         chosen |= more
-        named = re.findall(rb"(?:\bassignments\.|from \.\.)(\w+)", b"\n".join(more.values()))
-        wanted |= {name.decode() for name in named}
+        imports = re.findall(rb"(?m)^ *(?:from|import) (?:assignments|\.\.).*", b"\n".join(more.values()))
+        wanted |= set(re.findall(r"\w+", b" ".join(imports).decode(errors="replace")))
+    if any(b"datasets" in raw for raw in chosen.values()):
+        chosen |= files.read_tree(course.root / "datasets", ["__pycache__", ".*"])
     return chosen
 
 
 def source_digest(course: Course, assignment: str, borrowed: list[Borrowed]) -> str:
     lenders = sorted({(piece.assignment, piece.notebook) for piece in borrowed})
     return files.digest(
-        {path.name: _cells(path) for path in course.notebooks(assignment)},
-        [_cells(course.path("source", other) / f"{notebook}.ipynb") for other, notebook in lenders],
+        {path.name: _cells(course, assignment, path.stem) for path in course.notebooks(assignment)},
+        [(_cells(course, *lender), course.leaves_out(*lender)) for lender in lenders],
         files.read_tree(course.path("source", assignment), [*course.directory.ignore, *MADE, "*.ipynb"]),
         _entries(course, assignment),
-        files.read_tree(course.root / "datasets", ["__pycache__", ".*"]),
         course.settings.forbidden,
+        course.title,
     )
+
+
+def _given_away(course: Course, piece: Borrowed) -> bool:
+    """Whether the course leaves out the exercise that this answers, so that nobody earns points by it."""
+    if course.leaves_out(piece.assignment, piece.notebook):
+        return True
+    cells = _cells(course, piece.assignment, piece.notebook) if course.settings.leave_out else []
+    return any(piece.text in text for text, role, *_ in cells if role == Role.GIVEN)
 
 
 def _imported_modules(code: str) -> set[str]:
@@ -73,13 +85,13 @@ def _unused(cells: list[Cell], exercises: dict[str, Judged], supporting: files.F
 
 
 def _notebook(
-    release: Path, source: Path, hidden: dict[str, str], exercises: dict[str, Judged]
+    release: Path, original: SourceNotebook | None, hidden: dict[str, str], exercises: dict[str, Judged]
 ) -> BuiltNotebook:
     cells, metadata = read_notebook(release)
     language = metadata.get("kernelspec", {}).get("language") or metadata.get("language_info", {}).get("name")
     if not (language or "python").lower().startswith("python"):
         raise Refusal(
-            f"{source} has a kernel for {language}, and chainrule runs only Python. Use `nbgrader autograde`."
+            f"{release.name} is for {language}, and chainrule runs only Python. Use `nbgrader autograde`."
         )
     for cell in cells:
         if cell.role == Role.TEST:
@@ -87,8 +99,7 @@ def _notebook(
     points = {cell.exercise: cell.points for cell in cells if cell.exercise}
     stale = {cell.grade_id for cell in cells if cell.points is not None} - hidden.keys()
     if stale or points != {name: exercise.hidden.points for name, exercise in exercises.items()}:
-        raise Refusal(f"{source} has other exercises or points than its release. Run `chainrule build`.")
-    original = SourceNotebook(source) if source.exists() else None
+        raise Refusal(f"{release.name} has other exercises or points than its source. Run `chainrule build`.")
     written = [cell for cell in original.cells if cell.role == Role.WRITTEN] if original and exercises else []
     for_staff = {cell.grade_id: cell.source for cell in written}
     for cell in cells:  # a task's mark scheme is cut from the release
@@ -107,8 +118,9 @@ def make_suite(
 ) -> Suite:
     """By notebook, `hidden` has each cell's text with its hidden block, and `recorded` the exercises."""
     source, supporting = course.path("source", assignment), course.supporting(assignment)
+    originals = {each.name: each for each in source_notebooks(course, assignment)}
     notebooks = [
-        _notebook(release / f"{name}.ipynb", source / f"{name}.ipynb", cells, recorded.get(name, {}))
+        _notebook(release / f"{name}.ipynb", originals.get(name), cells, recorded.get(name, {}))
         for name, cells in sorted(hidden.items())
     ]
     if not recorded:
@@ -117,6 +129,9 @@ def make_suite(
     for notebook in notebooks:
         notebook.provided = for_grading(taken, assignment, notebook.name)
         notebook.unused = _unused(notebook.cells, notebook.exercises, supporting)
-    borrowed = merged(taken.values())
+    borrowed = [
+        piece._replace(is_answer=piece.is_answer and not _given_away(course, piece))
+        for piece in merged(taken.values())
+    ]
     digest = source_digest(course, assignment, borrowed)
     return Suite(assignment, notebooks, supporting, borrowed, digest, files.code_digest())

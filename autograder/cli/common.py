@@ -11,6 +11,7 @@ Assignment = Annotated[str, typer.Argument(help="Such as a1_knn.")]
 Assignments = Annotated[
     str, typer.Argument(help="Such as a1_knn. The default is all of them.", show_default=False)
 ]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")]
 Jobs = Annotated[
     int, typer.Option(min=0, help="Processes to use. The default is one per core.", show_default=False)
 ]

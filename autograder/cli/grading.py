@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from autograder.cli.common import Assignment, Jobs, open_course
+from autograder.cli.common import Assignment, DryRun, Jobs, open_course
 
 app = typer.Typer()
 Unconfined = Annotated[bool, typer.Option("--unconfined", help="Run students' code with your own rights.")]
@@ -15,9 +15,7 @@ def grade(
     assignment: Assignment,
     student: Annotated[str, typer.Option(metavar="ID", help="Only this student.")] = "",
     force: Annotated[bool, typer.Option("--force", help="Grade again what has not changed, too.")] = False,
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Show what would change, and change nothing.")
-    ] = False,
+    dry_run: DryRun = False,
     accept: Annotated[bool, typer.Option("--accept", help="Let through the changes that wait.")] = False,
     jobs: Jobs = 0,
     scheduler: Annotated[

@@ -6,13 +6,12 @@ from typing import Annotated
 
 import typer
 
-from autograder.cli.common import Assignment, Assignments, Jobs, open_course
+from autograder.cli.common import Assignment, Assignments, DryRun, Jobs, open_course
 from autograder.model.errors import Refusal
 
 app = typer.Typer()
 
 Canvas = Annotated[bool, typer.Option("--canvas", help="Use Canvas's API. The token is in CANVAS_TOKEN.")]
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only show what would be sent or fetched.")]
 
 
 def _print(lines: Iterable[str]) -> None:

@@ -16,9 +16,9 @@ from autograder.engine.sandbox.client import close_sandboxes
 from autograder.gradebook.store import open_book
 from autograder.gradescope.run import Packed, tests_of
 from autograder.grading.make_plan import make_plan
-from autograder.handout.archive import zipped
 from autograder.handout.kit import kit_wheel, package_files, requirements
 from autograder.model import files
+from autograder.model.archives import zipped
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.plan import Plan

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import jinja2
 
-from autograder.handout.archive import zipped
 from autograder.handout.gate import cleared_release
 from autograder.handout.kit import kit_wheel
 from autograder.model import files
+from autograder.model.archives import zipped
 from autograder.model.cells import parse_cells, read_notebook
 from autograder.model.course import Course
 from chainrule import libraries, symbols

@@ -1,7 +1,8 @@
-"""The one reader of zip archives. It trusts neither their names nor their sizes."""
+"""The one reader and writer of zip archives. It trusts neither their names nor their sizes."""
 
 import contextlib
 import functools
+import io
 import lzma
 import re
 import zipfile
@@ -13,6 +14,7 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from autograder.model.errors import Refusal
+from autograder.model.files import Files
 
 JUNK: tuple[str, ...] = (
     "__MACOSX",
@@ -63,3 +65,15 @@ def zip_entries(archive: zipfile.ZipFile, label: object) -> list[Entry]:
                 Entry(str(PurePosixPath(name)), info.file_size, functools.partial(archive.open, info))
             )
     return entries
+
+
+def zipped(contents: Files) -> bytes:
+    """The same bytes whenever the contents are. A file that begins with #! is marked as executable."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, content in contents.items():
+            entry = zipfile.ZipInfo(name, (2020, 1, 1, 0, 0, 0))
+            entry.external_attr = (0o100755 if content.startswith(b"#!") else 0o100644) << 16
+            packed = name.endswith((".npz", ".xz", ".whl"))
+            archive.writestr(entry, content, zipfile.ZIP_STORED if packed else zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()

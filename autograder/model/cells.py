@@ -76,17 +76,24 @@ def parse_cells(notebook: Json) -> list[Cell]:
     return cells
 
 
-def read_notebook(path: Path) -> tuple[list[Cell], Json]:
-    """Return the cells and the metadata of one of the course's own notebooks."""
+def read_json(path: Path) -> Json:
+    """One of the course's own notebooks, in format 4."""
     try:
         notebook = json.loads(path.read_bytes())
         if notebook["nbformat"] < 4:
             import nbformat  # slow, and seldom needed
 
             notebook = nbformat.read(path, 4)
-        return parse_cells(notebook), notebook.get("metadata", {})
+        parse_cells(notebook)
+        return notebook
     except (ValueError, KeyError, TypeError) as error:
         raise Refusal(f"{path} is not a notebook ({error}). Open it in Jupyter and save it.") from None
+
+
+def read_notebook(path: Path) -> tuple[list[Cell], Json]:
+    """Return its cells and its metadata."""
+    notebook = read_json(path)
+    return parse_cells(notebook), notebook.get("metadata", {})
 
 
 def with_answers(cells: list[Cell], answers: dict[str, str], metadata: dict | None = None) -> bytes:
@@ -104,6 +111,10 @@ def with_answers(cells: list[Cell], answers: dict[str, str], metadata: dict | No
     return json.dumps(
         {"cells": filled, "metadata": metadata or {}, "nbformat": 4, "nbformat_minor": 5}, indent=1
     ).encode()
+
+
+def without_markers(code: str) -> str:
+    return re.sub(r"(?m)^ *### (BEGIN|END) SOLUTION\n?", "", code)
 
 
 def line_of(source: str, lineno: int) -> str:

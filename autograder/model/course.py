@@ -32,6 +32,8 @@ class Chainrule(Configurable):
     preload = List(Unicode(), libraries.PRELOAD, help="Packages to import once, not per student.").tag(
         config=True
     )
+    title = Unicode("", help="The course's name, as students read it.").tag(config=True)
+    leave_out = List(Unicode(), help="Assignments, notebooks and exercises not to use.").tag(config=True)
     hand_out_early = List(Unicode(), help="May go out with answers to open assignments.").tag(config=True)
     timezone = Unicode("", help="Of dates that name none, such as Europe/Paris.").tag(config=True)
     late_percent_per_day = Float(0, min=0, max=100, help="Of the score, per day begun.").tag(config=True)
@@ -40,6 +42,13 @@ class Chainrule(Configurable):
     slip_days_per_assignment = Integer(None, min=0, allow_none=True, help="At most.").tag(config=True)
     canvas_course = Unicode("", help="The address of the course's home page in Canvas.").tag(config=True)
     canvas_assignments = Dict(help="Canvas's id or title, where it differs from ours.").tag(config=True)
+
+
+def names_for(assignment: str, notebook: str, part: str = "") -> set[str]:
+    """Each way in which `leave_out` may name a notebook, or a part of one."""
+    own = {notebook, f"{notebook}.ipynb"}
+    own |= {f"{assignment}/{name}" for name in own}
+    return {part, *(f"{place}/{part}" for place in (assignment, *own))} if part else own
 
 
 class Course:
@@ -53,14 +62,17 @@ class Course:
             os.umask(0o007)
 
     @classmethod
-    def open(cls, folder: Path = Path()) -> Self:
+    def open(cls, folder: Path = Path(), may_be_empty: bool = False) -> Self:
         """Read the configuration as nbgrader's own commands do when run in `folder`."""
         with contextlib.chdir(folder):
             course = cls(read_config())
-        if not course.assignments():
+        configured = (course.root / "nbgrader_config.py").exists()
+        if not course.assignments() and not (may_be_empty and configured):
+            advice = "Change to a course folder, or make one with `chainrule init DIR`."
             raise Refusal(
-                f"{course.root} is not a course folder: it has no source notebooks. "
-                "Change to one, or make one with `chainrule init DIR`."
+                f"{course.root} has no source notebooks. Add one with `chainrule new ASSIGNMENT NOTEBOOK`."
+                if configured
+                else f"{course.root} is not a course folder: it has no source notebooks. {advice}"
             )
         return course
 
@@ -82,9 +94,17 @@ class Course:
             if parent.joinpath(name, *parts[at + 1 :]).is_dir()
         )
 
+    @property
+    def title(self) -> str:
+        """Empty if the course has not named itself."""
+        named = self.directory.course_id not in ("chainrule", "default_course")
+        return self.settings.title or (self.directory.course_id if named else "")
+
+    def source_folders(self) -> list[str]:
+        return sorted(self._names(self.path("source", "*")), key=files.natural_order)
+
     def assignments(self) -> list[str]:
-        names = [name for name in self._names(self.path("source", "*")) if self.notebooks(name)]
-        return sorted(names, key=files.natural_order)
+        return [name for name in self.source_folders() if self.notebooks(name)]
 
     def assignment(self, name: str) -> str:
         """Return the id, however the shell completed it, or refuse."""
@@ -93,8 +113,24 @@ class Course:
             raise Refusal(f"There is no assignment {name!r} in {self.root}. There are: {', '.join(known)}.")
         return name
 
-    def notebooks(self, assignment: str, step: str = "source") -> list[Path]:
+    def all_notebooks(self, assignment: str, step: str = "source") -> list[Path]:
         return sorted(path for path in self.path(step, assignment).glob("*.ipynb") if path.name[0] != ".")
+
+    def notebooks(self, assignment: str, step: str = "source") -> list[Path]:
+        """Of the source, only those that the course does not leave out."""
+        paths = self.all_notebooks(assignment, step)
+        return [path for path in paths if step != "source" or not self.leaves_out(assignment, path.stem)]
+
+    def leaves_out(self, assignment: str, notebook: str) -> bool:
+        return not {assignment, *names_for(assignment, notebook)}.isdisjoint(self.settings.leave_out)
+
+    def left_out(self, assignment: str, notebook: str) -> set[str]:
+        """The names of the exercises and questions that it leaves out of this notebook."""
+        last = {name: name.rpartition("/")[2] for name in self.settings.leave_out}
+        notebooks = {path.stem for path in self.all_notebooks(assignment)} if last else set()
+        # Where a notebook and an exercise share a name, `rnn` is the notebook and `rnn/rnn` the exercise.
+        whole = {name for each in notebooks for name in names_for(assignment, each)}
+        return {part for name, part in last.items() if name in names_for(assignment, notebook, part) - whole}
 
     def students(self, step: str, assignment: str) -> list[str]:
         excluded = self.directory.student_id_exclude.split(",")

@@ -18,8 +18,7 @@ from autograder.model.marks import Mark, show_points
 from autograder.model.submission import Submission
 from chainrule import codec
 from chainrule.cases import Case, Outcome, Recording
-from chainrule.judge import assess
-from chainrule.verdict import RULE_CREDIT
+from chainrule.judge import assess, judge
 
 LONGEST_VALUE = 4000
 NO_MARKER = "\0"  # with this for the hidden block's marker, a failing test's message is quoted whole
@@ -45,23 +44,14 @@ def _case(case: Case, outcome: Outcome, complaint: str) -> Iterator[str]:
 
 
 def _exercise(recording: Recording, outcomes: list[Outcome]) -> Iterator[str]:
-    credits: dict[str, float] = {}
-    broken = []
+    verdict, shown = judge(recording, outcomes), set()
     for case, outcome in zip(recording.cases, outcomes, strict=True):
-        finding = assess(case, outcome)
-        if finding.credit < 1 and credits.get(case.name, 1) == 1:
+        counts = case.name in verdict.cases or case.name in verdict.rules
+        if counts and case.name not in shown and (finding := assess(case, outcome)).credit < 1:
+            shown.add(case.name)
             yield from _case(case, outcome, finding.text)
-        if not case.call.meter:
-            credits[case.name] = min(credits.get(case.name, 1), finding.credit)
-        elif finding.credit < 1 and (outcome.status == "returned" or min(credits.values()) == 1):
-            broken.append(case.name)
-    passed = sum(credits.values())
-    earned = recording.points * passed / len(credits)
-    share = f"{recording.points:g} x {passed:g}/{len(credits)}"
-    yield f"{passed:g} of {len(credits)} cases: {share} = {show_points(earned)}"
-    if broken:
-        halved = show_points(earned * RULE_CREDIT)
-        yield f"A rule is broken ({'; '.join(broken)}): {show_points(earned)} x {RULE_CREDIT:g} = {halved}"
+    yield f"So {verdict.headline}." if verdict.cases else verdict.headline
+    yield from (f"Likely cause: {each.hint}" for each in verdict.told() if each.hint)
 
 
 def rerun(
