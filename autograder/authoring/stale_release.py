@@ -8,9 +8,9 @@ from autograder.model.plan import CHECKS
 from autograder.model.suite import Suite
 from chainrule import cases, codec
 from chainrule.compare import difference
-from  import tolerance
+from chainrule.findings import differs
 
-LAST_BITS = 1e-6  # another machine draws and computes slightly other floats
+LAST_BITS = 1e-5  # another machine may draw slightly other floats
 
 
 def _same_case(old: cases.Case, new: cases.Case) -> bool:
@@ -24,11 +24,9 @@ def _same_case(old: cases.Case, new: cases.Case) -> bool:
             [each for each in inputs if not hasattr(each, "bit_generator")] if not case.call.meter else None
         )
 
-    if settings(old) != settings(new) or difference(
-        drawn(old), drawn(new), tol=max(LAST_BITS, tolerance(new))
-    ):
+    if settings(old) != settings(new) or difference(drawn(old), drawn(new), tol=LAST_BITS):
         return False
-    return bool(new.judge) or not difference(old.want, new.want, tol=tolerance(new))
+    return bool(new.judge) or not differs(new, old.want, new.want)
 
 
 def stale_parts(release: Path, suite: Suite) -> Iterator[str]:
