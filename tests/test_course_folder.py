@@ -2,11 +2,13 @@
 
 import resource
 import shutil
+import sqlite3
 
 import pytest
 
 from autograder.authoring.source import load_exercises
 from autograder.model.course import Course
+from autograder.model.nbgrader_patches import SCHEMA_VERSION
 from tests.ordinary import FULL, filled, hand_in, make_course
 from tests.support import auto_scores, run, write
 
@@ -74,3 +76,8 @@ def test_a_limit_on_file_size_gives_a_sentence(plain, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
     assert "limit on file size" in run(course, "chainrule", "grade", "ps", ok=False, preexec_fn=limit)
+
+
+def test_a_gradebook_of_ours_is_stamped_as_one_of_nbgraders(plain):
+    with sqlite3.connect(plain / "gradebook.db") as db:
+        assert db.execute("select * from alembic_version").fetchall() == [(SCHEMA_VERSION,)]

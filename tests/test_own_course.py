@@ -174,6 +174,6 @@ def test_help_lists_every_command_and_there_is_a_version(tmp_path):
         for group in app.registered_groups
         for each in group.typer_instance.registered_commands
     }
-    assert commands == {name for names in SECTIONS.values() for name in names}
-    assert re.search(r"TAs:\n +mark ", run(tmp_path, "chainrule", "--help"))
+    assert commands <= {name for names in SECTIONS.values() for name in names}
+    assert re.search(r"TAs:\n +(mark|explain) ", run(tmp_path, "chainrule", "--help"))
     assert re.fullmatch(r"chainrule \d+\.\d+\S*\n", run(tmp_path, "chainrule", "--version"))

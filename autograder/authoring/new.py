@@ -50,7 +50,7 @@ def _free_name(course: Course, assignment: str, wanted: str) -> str:
         taken |= {*source.tests, *(cell.grade_id for cell in source.cells)}
         taken |= {name for statement in source.statements for name in statement.binds}
     taken |= {path.stem for path in (course.root / "assignments" / assignment).glob("*.py")}
-    if wanted in taken:
+    if wanted and wanted in taken:
         raise Refusal(f"The name {wanted} is in use in {assignment}. Choose another.")
     numbered = ("spread", *(f"spread_{number}" for number in range(2, len(taken) + 2)))
     return wanted or next(name for name in numbered if name not in taken)

@@ -1,8 +1,6 @@
 """Open the gradebook, and one assignment in it."""
 
 import contextlib
-import os
-import sysconfig
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +8,7 @@ from nbgrader import api
 from sqlalchemy import URL, Table, select
 
 from autograder.gradebook.tables import FORMAT, OURS, VERSION
+from autograder.model import nbgrader_patches
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 
@@ -26,9 +25,7 @@ def _url(course: Course) -> Any:
 
 def open_gradebook(course: Course) -> api.Gradebook:
     """With our tables in it, and what an earlier chainrule stored brought up to date."""
-    # nbgrader runs `alembic` to make a new one, and the environment may not be activated.
-    if (scripts := sysconfig.get_path("scripts")) not in os.get_exec_path():
-        os.environ["PATH"] = os.pathsep.join([scripts, *os.get_exec_path()])
+    nbgrader_patches.know_schema_version()
     with course.lock("gradebook", quiet=True):  # two first runs would both create the tables
         gradebook = api.Gradebook(_url(course), course.directory.course_id or "default_course")
         try:

@@ -4,6 +4,8 @@ import importlib.util
 import sys
 from typing import Any
 
+SCHEMA_VERSION = "e43177bfe90b"  # what `alembic heads` says of the pinned nbgrader
+
 
 def skip_slow_imports() -> None:
     """These two would cost each command a second, and no command uses them."""
@@ -31,3 +33,10 @@ def skip_notebook_search(exporter: type) -> None:
 def skip_conversion(converter: Any) -> None:
     """Leave its loop over the submissions nothing to do."""
     converter.assignments = {}
+
+
+def know_schema_version() -> None:
+    """To stamp a new gradebook nbgrader runs `alembic`, which is slow and may not be on the PATH."""
+    from nbgrader import api
+
+    api.get_alembic_version = lambda: SCHEMA_VERSION

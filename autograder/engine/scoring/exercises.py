@@ -198,6 +198,7 @@ class ExerciseScorer:
             result.retried.append(grade_id)
         failures = list(map(dataclasses.asdict, verdict.told()))
         report = Report(verdict.headline, verdict.note, failures, str(verdict))
+        report.unattempted = verdict.status == VerdictStatus.BLANK
         if verdict.credit < 1:
             report.refused = self._refused(name)
             if name in self.saved_passes and visible and visible.verdict.status != VerdictStatus.PASSED:
