@@ -73,3 +73,12 @@ def test_each_figure_is_drawn_by_a_script_and_has_its_alt_text(name):
             shown[cell["id"]] = picture[1]
     assert shown == registered
     assert shown or name not in CORE + PAYOFFS
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_the_course_page_lists_the_notebook_with_its_points_and_hours(name):
+    page = (ROOT / "docs/course.md").read_text()
+    marks = [cell["metadata"].get("nbgrader", {}) for cell in read(PATHS[name])["cells"]]
+    points = sum(each["points"] for each in marks if each.get("grade"))
+    assert re.search(rf"\| `{name}` \|[^|]+\| \d+ \| {points:g} \|", page)
+    assert re.search(rf"\| `{name}` \| {'core' if name in CORE else 'elective'} \| \d", page)
