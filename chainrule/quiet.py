@@ -1,8 +1,12 @@
 """`from chainrule.quiet import keras, tf` imports both without their start-up log lines."""
 
+import contextlib
+import functools
+import gc
 import os
 import platform
 import sys
+import typing
 from typing import Any
 
 from chainrule import skip_unattempted
@@ -46,3 +50,25 @@ except ImportError as error:
 tf.get_logger().setLevel("ERROR")
 
 __all__ = ["keras", "tf"]
+
+
+def prepare_for_forks() -> None:
+    """The grader calls this in the process that it forks for each submission.
+
+    Run no operation here: it would start threads, which a forked child lacks and would wait for.
+    """
+    tf.debugging.disable_traceback_filtering()
+    gc.set_threshold(50_000)  # building a model makes many small objects, and few of them garbage
+    with contextlib.suppress(ImportError, AttributeError):  # private, and only a matter of speed
+        from tensorflow.python import pywrap_tfe
+        from tensorflow.python.framework import kernels, op_def_registry
+
+        # TensorFlow wraps each new kind of eager operation in a function and optimizes that, which takes far
+        # longer than the operation. On a CPU the same kernel runs either way.
+        set_option = pywrap_tfe.TFE_ContextOptionsSetRunEagerOpAsFunction
+        pywrap_tfe.TFE_ContextOptionsSetRunEagerOpAsFunction = lambda options, _: set_option(options, False)
+        op_def_registry.get("AddV2")  # the first look-up in each table fills it
+        kernels.get_registered_kernels_for_op("AddV2")
+    if sys.version_info < (3, 12):  # each `isinstance` of a protocol lists its members anew
+        private = vars(typing)
+        private["_get_protocol_attrs"] = functools.cache(private["_get_protocol_attrs"])

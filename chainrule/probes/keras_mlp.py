@@ -10,6 +10,7 @@ import numpy as np
 from chainrule.probes.keras_models import (
     eager_step,
     parameter_counts,
+    plain_batches,
     probabilities,
     set_weights_by_shape,
     weight_changes,
@@ -60,13 +61,13 @@ def fitted_curves(
 ) -> tuple[int, Any]:
     """With several batches the learning rate is 0, so that the curves do not depend on the shuffle."""
     model = _compiled_model(X.shape[1], int(y.max()) + 1, 0.5 if batch_size >= len(X) else 0.0)
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), plain_batches():
         curves = fit(model, X, y, X_val, y_val, epochs, batch_size)
     return int(model.optimizer.iterations), curves
 
 
 def evaluated(evaluate: Callable, X: Any, y: Any) -> Any:
-    with contextlib.redirect_stdout(io.StringIO()):
+    with contextlib.redirect_stdout(io.StringIO()), plain_batches():
         return evaluate(_compiled_model(X.shape[1], int(y.max()) + 1, 0.5), X, y)
 
 

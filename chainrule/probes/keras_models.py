@@ -4,11 +4,39 @@ All run eagerly, since tracing a graph for `fit` or `predict` costs more than a 
 no `Input` has no weights until it is called, so call it on a batch first.
 """
 
+import contextlib
 import math
+import sys
 from collections import Counter
+from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
+
+
+@contextlib.contextmanager
+def plain_batches() -> Iterator[None]:
+    """Have `fit`, `evaluate` and `predict` slice NumPy arrays themselves, as on Keras's other backends.
+
+    Building a tf.data pipeline takes several times as long as all the steps on a tiny data set.
+    """
+    from chainrule.quiet import keras
+
+    private = sys.modules.get("keras.src.trainers.data_adapters.array_data_adapter")
+    usual = getattr(adapter := getattr(private, "ArrayDataAdapter", None), "get_tf_dataset", None)
+
+    class Batches:
+        def __init__(self, source: Any) -> None:
+            self.source = source
+
+        def __iter__(self) -> Iterator[Any]:
+            for batch in self.source.get_numpy_iterator():
+                yield keras.tree.map_structure(keras.ops.convert_to_tensor, batch, none_is_leaf=False)
+
+    stand_in = mock.patch.object(adapter, "get_tf_dataset", lambda source: Batches(source))
+    with stand_in if usual else contextlib.nullcontext():
+        yield
 
 
 def set_weights_by_shape(model: Any, seed: int = 0) -> None:

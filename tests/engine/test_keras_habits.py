@@ -2,11 +2,13 @@
 
 import json
 
+import psutil
 import pytest
 
 from autograder.authoring.build import build
 from autograder.authoring.scaffold import init
 from autograder.engine.grade_submission import grade_submission
+from autograder.engine.sandbox.client import Child
 from autograder.model.course import Course
 from autograder.model.submission import Submission
 from tests.engine.notebooks import at_the_end, below, put
@@ -56,6 +58,16 @@ HABITS = {
             "    return model.fit(batches, epochs=epochs, validation_data=(X_val, y_val)).history",
         ),
     ),
+    "traced_with_tf_function": (
+        "tape_step",
+        lambda nb: put(
+            nb,
+            "tape_step",
+            STEP.format("").replace("def tape_step", "def update").replace("float(loss)", "loss")
+            + "def tape_step(*arguments):\n    return float(tf.function(lambda: update(*arguments))())",
+        ),
+    ),
+    "compiles_again_to_run_as_a_graph": fit("model.run_eagerly = False"),
     "asks_for_a_gpu": cell_above_fit(
         "!nvidia-smi\ngpus = tf.config.list_physical_devices('GPU')\n"
         "tf.config.experimental.set_memory_growth(gpus[0], True)"
@@ -92,6 +104,12 @@ def lab(tmp_path_factory):
             path.unlink()
     build(course, "a3_backprop")
     return folder, plan_for(course, "a3_backprop")
+
+
+def test_the_warm_parent_has_no_thread_that_a_child_could_wait_for(lab):
+    child = Child(lab[1].notebooks[0].policy, {})
+    child.close()
+    assert psutil.Process(child.sandbox.process.pid).num_threads() == 1
 
 
 @pytest.mark.parametrize("name", HABITS)

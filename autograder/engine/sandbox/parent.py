@@ -48,6 +48,7 @@ def _provide_pools(site: Path) -> None:
 
 
 def main(control: socket.socket, root: Path, policy: Policy) -> None:
+    gc.disable()  # imports make little garbage, and looking for it takes a quarter of their time
     confinement, problem = None, ""
     if policy.confinement != Confinement.OFF:
         (site := root / "site").mkdir()
@@ -60,8 +61,12 @@ def main(control: socket.socket, root: Path, policy: Policy) -> None:
     for module in policy.preload:
         with contextlib.suppress(Exception):  # the cell that imports it will say why
             pkgutil.resolve_name(module)
+    for module in policy.preload:
+        if prepare := getattr(sys.modules.get(module), "prepare_for_forks", None):
+            prepare()
     shell.warm_up()
     gc.freeze()  # a child's collector would otherwise touch, and so copy, every page
+    gc.enable()
     while descriptors := socket.recv_fds(control, 1, 1)[1]:
         near, far = socket.socketpair()
         if (pid := os.fork()) == 0:

@@ -39,7 +39,7 @@ class Watch:
         cpu, memory, unlinked, busy = 0.0, 0, 0, False
         parent = psutil.Process(self.parent)
         inherited = parent.memory_info().rss
-        for process in parent.children(recursive=True):
+        for process in _descendants(parent):
             with contextlib.suppress(psutil.Error, OSError), process.oneshot():
                 if process.pid == self.child and process.status() == psutil.STATUS_ZOMBIE:
                     return "exited"
@@ -65,10 +65,24 @@ class Watch:
         return ""
 
 
+def _descendants(parent: psutil.Process) -> list[psutil.Process]:
+    """psutil reads every process on the machine for this, which most Linux kernels can spare us."""
+    if not os.path.exists(f"/proc/{parent.pid}/task/{parent.pid}/children"):
+        return parent.children(recursive=True)
+    found = [parent]
+    for process in found:
+        with contextlib.suppress(OSError):  # it has just ended
+            for task in os.listdir(f"/proc/{process.pid}/task"):
+                for pid in Path(f"/proc/{process.pid}/task/{task}/children").read_text().split():
+                    with contextlib.suppress(psutil.Error):
+                        found.append(psutil.Process(int(pid)))
+    return found[1:]
+
+
 def _unshared(parent: psutil.Process) -> int:
     """A pool's workers share most of their pages, which a sum of sizes counts once for each. This is slow."""
     total = 0
-    for process in parent.children(recursive=True):
+    for process in _descendants(parent):
         with contextlib.suppress(psutil.NoSuchProcess):
             try:
                 total += process.memory_full_info().pss
