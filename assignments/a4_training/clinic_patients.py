@@ -25,7 +25,7 @@ def patient(
         for i, shape in enumerate(pairwise(sizes)):
             # Positive biases keep most units alive, so that every layer's gradient counts.
             params[f"W{i}"], params[f"b{i}"] = rng.normal(0, 0.4, shape), rng.uniform(0.2, 0.6, shape[1])
-        X = rng.normal(size=(N, sizes[0]))
+        X: np.ndarray = rng.normal(size=(N, sizes[0]))
         if name == "train_on_bytes":
             X = rng.integers(256, size=X.shape, dtype=np.uint8)
         y, orders = rng.permutation(N) % sizes[-1], [rng.permutation(N) for _ in range(epochs)]

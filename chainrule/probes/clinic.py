@@ -50,10 +50,13 @@ def rejections(test: Callable, sources: list[str]) -> list[bool]:
             raise
         except Exception as error:
             errors[source] = error
-    if len(errors) == len(sources):
-        # Show where it fails on right code, which most of the sources are.
+    if len(errors) > 2:
+        # Only one source is wrong, so the commonest place is where the test fails on right code.
         places = [[line for _, line in traceback.walk_tb(error.__traceback__)] for error in errors.values()]
-        raise list(errors.values())[places.index(max(places, key=places.count))]
+        failure = list(errors.values())[places.index(max(places, key=places.count))]
+        if isinstance(failure, AssertionError):
+            failure.args = (f"your test rejects a right implementation. {failure}".strip(),)
+        raise failure
     return [source in errors for source in sources]
 
 
