@@ -22,9 +22,10 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/pytest -q -n auto --dist loadfile
 
-# Prove every assignment's tests, then run every source notebook and every untouched release.
+# Prove every assignment's tests and run every notebook. Then build and grade from an installed wheel.
 course: $(READY)
 	$(BIN)/chainrule verify --seed ci --strict
+	$(BIN)/pytest -q tests/from_wheel.py
 
 bench: $(READY)
 	$(BIN)/python -m benchmarks $(ARGS)

@@ -1,6 +1,7 @@
 """Functions from the student's own other notebook, for answers that `provided.py` may not hold yet."""
 
 import functools
+import inspect
 import json
 import linecache
 import runpy
@@ -45,8 +46,8 @@ def _load(path: Path, saved: int, name: str) -> Any:
     return namespace[name]
 
 
-def from_own_notebook(name: str, assignment: str, notebook: str, provided: str) -> Callable[..., Any]:
-    """A stand-in that calls `name` as last saved in `notebook`. `provided` is the path of provided.py."""
+def _stand_in(assignment: str, notebook: str, provided: str, declared: Any) -> Callable[..., Any]:
+    name = declared.__name__
     folder, file = Path(provided).resolve().parent, f"{notebook}.ipynb"
     paths = [place / file for place in _places(folder, assignment)]
     origin = f"{name} comes from your own {file}, of {assignment}"
@@ -72,5 +73,12 @@ def from_own_notebook(name: str, assignment: str, notebook: str, provided: str) 
             raise OwnWorkMissing(name, f"{origin}, and is not finished in {path}. {advice}") from None
 
     call.__name__ = call.__qualname__ = name
-    call.__doc__ = f"{origin}."
+    call.__doc__ = f"{inspect.getdoc(declared) or ''}\n\n{origin}.".strip()
+    if inspect.isfunction(declared):
+        call.__signature__ = inspect.signature(declared)  # type: ignore[attr-defined]
     return call
+
+
+def from_own_notebook(assignment: str, notebook: str, provided: str) -> Callable[[Any], Callable[..., Any]]:
+    """Decorate a declaration, to call its namesake as last saved in `notebook`. `provided` is __file__."""
+    return functools.partial(_stand_in, assignment, notebook, provided)

@@ -148,14 +148,14 @@ def test_a_harsher_late_policy_waits_and_a_kinder_one_applies(term):
 
 def test_an_upgrade_that_lowers_a_score_waits(released, monkeypatch):
     monkeypatch.setattr(files, "code_digest", lambda: "another version")
-    monkeypatch.setattr("autograder.engine.grade_submission.score", lambda *_: 3.5)
+    monkeypatch.setattr("chainrule.verdict.Verdict.score", 3.5)
     said = released.grade()
     assert "Waits: right, 12 -> 10.5, since chainrule was upgraded" in said
     assert released.scores() == {"right": 12, "small": 10.5, "large": 10.5}
 
 
 def test_a_failure_of_the_grader_takes_no_released_score_away(released, monkeypatch):
-    monkeypatch.setattr("autograder.engine.grade_submission.score", lambda *_: 1 / 0)
+    monkeypatch.setattr("chainrule.verdict.Verdict.score", property(lambda _: 1 / 0))
     assert "The grader failed on 3" in released.grade(force=True) and released.scores() == BEFORE
 
 

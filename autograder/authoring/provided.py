@@ -1,5 +1,6 @@
 """`provided.py`: the functions that a notebook takes from other notebooks, and no others."""
 
+import ast
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -105,6 +106,15 @@ def for_grading(taken: dict[str, list[Borrowed]], assignment: str, notebook: str
     return provided_text(merged(offered))
 
 
+def _stand_in(piece: Borrowed) -> str:
+    """Its signature and docstring, which the students' stub shows too, so that help() works."""
+    node = ast.parse(piece.text).body[0]
+    assert isinstance(node, ast.FunctionDef | ast.ClassDef)
+    node.body = node.body[:1] if ast.get_docstring(node) else [ast.Pass()]
+    node.decorator_list = []
+    return f'@from_own_notebook("{piece.assignment}", "{piece.notebook}", __file__)\n{ast.unparse(node)}'
+
+
 def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]] = ()) -> str:
     """Answers from the `still_open` (assignment, notebook) are left out, and come from the student's own."""
     imports, own, body = set(), [], []
@@ -115,13 +125,10 @@ def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]
         elif not (piece.is_answer and (piece.assignment, piece.notebook) in still_open):
             body.append(piece.text)
         elif statement.kind == "definition":
-            (name,) = statement.binds
-            own.append(
-                f'{name} = from_own_notebook("{name}", "{piece.assignment}", "{piece.notebook}", __file__)'
-            )
+            own.append(_stand_in(piece))
     if own:
         imports.add("from chainrule.own_work import from_own_notebook")
-        body.insert(0, OWN_WORK + "\n".join(own))
+        body.insert(0, OWN_WORK + "\n\n\n".join(own))
     ordered = "\n".join(sorted(imports, key=lambda text: (text[0] == "f", text)))
     return f"{HEADER}\n{ordered}\n\n\n" + "\n\n\n".join(body) + "\n" if pieces else ""
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import DeadKernelError
+from traitlets.config import Config
 
 from autograder.authoring.source import SourceNotebook
 from autograder.authoring.stage import Staged
@@ -38,7 +40,10 @@ class RunAll:
         client.kernel_name = "python3"  # this environment's, as in grading
         client.extra_arguments = ["--log-level=ERROR", "--HistoryManager.enabled=False"]
         client.skip_cells_with_tag = ""  # a release tags its experiments, for Validate
-        return client.execute(env=os.environ | environment | {SUITE_VARIABLE: str(self.suite)})
+        with tempfile.TemporaryDirectory() as folder:
+            if os.name == "posix":  # two kernels that start at once can pick the same TCP port
+                client.config = Config(KernelManager={"transport": "ipc", "ip": f"{folder}/kernel"})
+            return client.execute(env=os.environ | environment | {SUITE_VARIABLE: str(self.suite)})
 
     def problems(self, executed: Any) -> Iterator[str]:
         for where, cell, outputs in self._cells(executed):

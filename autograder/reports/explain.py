@@ -42,9 +42,10 @@ def _mark(mark: Mark) -> str:
     return f"{score} of {show_points(mark.points)}" + "".join(text for text, true in notes.items() if true)
 
 
-def _total(marks: StudentMarks) -> Iterator[str]:
+def _total(marks: StudentMarks, order: list[tuple[str, str]]) -> Iterator[str]:
     for name, notebook in marks.notebooks.items():
-        parts = " + ".join(show_points(mark.score or 0) for mark in notebook.marks.values())
+        in_order = [notebook.marks[key] for title, key in order if title == name and key in notebook.marks]
+        parts = " + ".join(show_points(mark.score or 0) for mark in in_order)
         yield f"{name}: {parts} = {show_points(notebook.score)} of {show_points(notebook.points)}"
     before = show_points(marks.earned + marks.penalty)
     if marks.penalty:
@@ -92,7 +93,9 @@ def explain(course: Course, assignment: str, student: str, exercise: str = "") -
     with open_book(course, assignment) as book:
         if marks := person.marks:
             lines += _scores(course, book, person, marks, chosen)
-            lines += _section("From the exercises to the total", _total(marks))
+            lines += _section(
+                "From the exercises to the total", _total(marks, _chosen(course, assignment, ""))
+            )
         history = read_history(book, marks.student if marks else student)
     lines += _section("History", [line for entry in history for line in _entry(entry, zone)] or ["None yet."])
     # Much of this is the student's text, on its way to a terminal.

@@ -1,5 +1,6 @@
 """No route hands out an answer that still earns points. The student's own stands in for it."""
 
+import inspect
 import io
 import json
 import runpy
@@ -80,6 +81,7 @@ def test_provided_takes_the_students_own_functions_as_last_saved(course, tmp_pat
     bundle(course, "hw10")
     zipfile.ZipFile(course.root / "bundles/hw10.zip").extractall(laptop := tmp_path / "laptop")
     quad = runpy.run_path(str(laptop / "hw10/provided.py"))["quad"]
+    assert str(inspect.signature(quad)) == "(x)"
     with pytest.raises(OwnWorkMissing, match="quad comes from your own core.ipynb.*not finished"):
         quad(1)
     core = work(course.root, "hw10", "core", quad="return helper(double(x))")
