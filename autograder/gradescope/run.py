@@ -78,12 +78,15 @@ def results(packed: Packed, graded: Graded) -> Json:
             notes.append(f"NOT GRADED, {notebook.name}: {result.problem}. Hand it in again, or tell a TA.")
         for cell in tests_of(notebook):
             report = reports.get(cell.grade_id)
+            output = report.text if report else notes[-1]
+            if cell.grade_id in result.held:  # Gradescope cannot hold a score
+                output += f"\nThis score is not final. Tell a TA: {result.held[cell.grade_id]}."
             tests.append(
                 {
                     "name": f"{notebook.name}: {cell.grade_id.removeprefix('test_')}",
                     "score": result.scores[cell.grade_id] or 0.0,
                     "max_score": cell.points,
-                    "output": report.text if report else notes[-1],
+                    "output": output,
                     "visibility": packed.visibility,
                 }
             )

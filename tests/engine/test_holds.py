@@ -7,8 +7,11 @@ import zipfile
 
 import pytest
 
+from autograder.engine.repair.read_notebook import SubmittedCell
+from autograder.engine.scoring.holds import saved_passes
+from chainrule import Checker
 from tests.engine.notebooks import at_the_end, below, in_the_experiment_below, place, put, saved
-from tests.support import by_id, gradebook, read, result, run, solved, write
+from tests.support import by_id, cell, gradebook, notebook, read, result, run, solved, write
 
 WRITTEN = {"why_test_once", "cost_of_knn", "one_split"}
 RIGHT = "def accuracy(a, b):\n    {}\n    return (a == b).mean()"
@@ -127,6 +130,8 @@ FINAL = {
     "the bundle's own files": lambda nb: {
         "START-HERE.txt": "Open it.",
         "timestamp.txt": "2030-01-01 00:00:00 UTC",
+        "data/labels.txt": "1 2",
+        "linear.ipynb": notebook([cell("def hinge(): ...", grade_id="hinge", solution=True)]),
     },
 }
 MARKED = {
@@ -187,3 +192,16 @@ def test_the_marks_of_the_source_notebook_hold_even_full_marks(graded, student):
     stored = result(graded[0], student)
     assert graded[1][student] == stored.scores.keys() and stored.scores["test_accuracy"] == 1
     assert "only the source notebook has" in stored.doubts[0]
+
+
+def test_a_pass_is_read_from_what_check_really_prints(built_course, monkeypatch, capsys):
+    monkeypatch.chdir(built_course / "release/a1_knn")
+    namespace = {"accuracy": lambda a, b: (a == b).mean(), "flatten": lambda images: images}
+    check = Checker("knn", namespace)
+    for show in (lambda: [check(namespace[name]) for name in ("accuracy", "flatten")], check.summary):
+        show()
+        output = {
+            "output_type": "display_data",
+            "data": {"text/plain": capsys.readouterr().out.splitlines(True)},
+        }
+        assert saved_passes([SubmittedCell("code", "", outputs=[output])]) == {"accuracy"}

@@ -1,5 +1,6 @@
 """In an ordinary nbgrader course, cells run as they do in a real kernel, and in the same surroundings."""
 
+import dataclasses
 import json
 import os
 
@@ -220,3 +221,18 @@ def test_a_link_brings_nothing_from_outside_to_the_next_notebook(hw):
     )
     assert b"the answers" not in graded.notebooks["second"]
     assert secret.stat().st_mode == mode and os.path.getmtime(secret) > 1.5e9
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [("bytearray(10**10)", "more memory"), ("while time.process_time() < end: pass", "more time")]
+    + [("while True: pass", None)],
+)
+def test_a_test_that_needs_a_little_more_than_the_limits_is_held(hw, body, reason):
+    source = (
+        "import time\nclass One:\n    def __eq__(self, other):\n        end = time.process_time() + 0.9\n"
+    )
+    nb = first_with(hw, f"{source}        {body}\n        return other == 1\nbase = One()")
+    result = grade_first((dataclasses.replace(hw[0], cell_seconds=0.5),), nb)[0]
+    assert result.scores == {"test_train": 0}
+    assert reason in result.held["test_train"] if reason else not result.doubts

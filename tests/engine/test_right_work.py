@@ -220,6 +220,12 @@ def helper_module_on_a_path_added_in_an_experiment(nb):
 
 
 @habit
+def own_module_named_like_an_installed_library(nb):
+    put(nb, "accuracy", "from filelock import accuracy")
+    return {"filelock.py": f"import numpy as np\n{ACCURACY}".encode()}
+
+
+@habit
 def stub_left_below_the_answer_in_its_cell(nb):
     put(nb, "accuracy", ACCURACY + "raise NotImplementedError()")
 
@@ -228,7 +234,7 @@ def stub_left_below_the_answer_in_its_cell(nb):
 def plan(built_course):
     course = Course.open(built_course)
     made = plan_for(course, "a1_knn")
-    made.cell_seconds = 1
+    made.cell_seconds = 0.6
     return made
 
 
@@ -240,3 +246,12 @@ def test_right_work_gets_full_marks(plan, built_course, name):
     tests = {each.grade_id: each.points for each in plan.notebooks[0].cells if each.role == "test"}
     assert not [reports[key].text for key, points in tests.items() if result.scores[key] != points]
     assert not result.doubts
+
+
+def test_a_case_that_finishes_just_past_its_time_is_held(plan, built_course, monkeypatch):
+    monkeypatch.setattr(plan.notebooks[0].exercises["accuracy"], "seconds", 0.5)
+    once = "    while time.process_time() < END.setdefault(0, time.process_time() + 0.9): pass\n    return"
+    put(nb := solved(built_course), "accuracy", "END = {}\n" + ACCURACY.replace("    return", once))
+    submission = Submission("s", {"knn.ipynb": json.dumps(nb).encode()}, only=["accuracy"])
+    result = grade_submission(plan, submission).results["knn"]
+    assert result.scores["test_accuracy"] < 1 and "more time" in result.held["test_accuracy"]

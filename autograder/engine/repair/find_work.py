@@ -1,6 +1,7 @@
 """Find the student's work among the files handed in, whatever they are called and wherever they lie."""
 
 import contextlib
+import functools
 import importlib.util
 import io
 import posixpath
@@ -24,6 +25,7 @@ from autograder.model.submission import SECRET, TIMESTAMP
 from chainrule import symbols
 
 EXPORT = re.compile(r"(?i)\.(py|pdf|html?|zip)$")
+IMPORT = re.compile(r"(?m)^[ \t]*(?:import|from) +(\w+)")
 MOST_NOTEBOOKS = 100
 MOST_ZIPPED = 50_000
 
@@ -148,6 +150,7 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
     copies: dict[str, dict[str, list[SubmittedCell]]] = {plan.name: {} for plan in plans}
     broken: dict[str, list[str]] = {name: [] for name in (*copies, "")}
     strays: list[str] = []
+    handmade: list[str] = []  # those of them that are no other assignment's either
     contents = {reading.text_of(name): content for name, content in candidates.items()}
     for file, content in contents.items():
         try:
@@ -159,13 +162,15 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
             copies[home][file] = cells
         else:
             strays.append(file)
+            if not any(cell.grade_id for cell in cells):
+                handmade.append(file)
 
     found = {}
     others = [
         reading.text_of(name) for name in files if name not in candidates and name not in (TIMESTAMP, SECRET)
     ]
     ours = {TIMESTAMP, SECRET, *map(posixpath.basename, supporting)}
-    beside = [reading.text_of(name) for name in listed if name not in candidates] + strays
+    beside = [reading.text_of(name) for name in listed if name not in candidates] + handmade
     beside = [name for name in beside if posixpath.basename(name) not in ours]
     foreign = [f"{file} is none of this assignment's notebooks" for file in strays]
     for plan in plans:
@@ -185,7 +190,14 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
     return found
 
 
-def _shadows(path: str, files: Files, supporting: Files) -> bool:
+def _imported_by_student_alone(repaired: Repaired) -> set[str]:
+    """A `datasets.py` of their own is meant, even if the grader's machine has a library of that name."""
+    ours = "\n".join(piece.ours.source for piece in repaired.pieces if piece.ours)
+    theirs = "\n".join(piece.theirs.source for piece in repaired.pieces if piece.theirs and piece.by_student)
+    return set(IMPORT.findall(theirs)) - set(IMPORT.findall(ours))
+
+
+def _shadows(path: str, files: Files, supporting: Files, meant: Callable[[], set[str]]) -> bool:
     top, slash, _ = path.partition("/")
     module, _, ending = top.partition(".")
     if not (f"{top}/__init__.py" in files if slash else ending.rpartition(".")[2] in ("py", "pyc", "so")):
@@ -199,7 +211,7 @@ def _shadows(path: str, files: Files, supporting: Files) -> bool:
     if module in sys.stdlib_module_names or f"{module}.py" in supporting:
         return True
     spec = sys.modules[module].__spec__ if module in sys.modules else importlib.util.find_spec(module)
-    return bool(spec and spec.origin)
+    return bool(spec and spec.origin) and module not in meant()
 
 
 def working_files(
@@ -210,7 +222,7 @@ def working_files(
     `notebooks` are the assignment's others, under their right names.
     """
     folder = posixpath.dirname(found.file) + "/"
-    # A notebook is large, and only code that opens it has a use for the one that is notebook_run.
+    # A notebook is large, and only code that opens it has a use for the one that is running.
     code = [piece.source.encode() for piece in found.repaired.pieces if piece.runs]
     code += [raw for name, raw in (supporting | files).items() if name.endswith(".py")]
     unused = "" if any(b"ipynb" in text for text in code) else found.file
@@ -222,7 +234,8 @@ def working_files(
     if found.file not in files:
         theirs = overlay(theirs, beside(_unzipped(files, lambda name: name.startswith(folder))), [])
     theirs = overlay(theirs, notebooks, [])
-    shadowing = [name for name in theirs if _shadows(name, theirs, supporting)]
+    meant = functools.partial(_imported_by_student_alone, found.repaired)
+    shadowing = [name for name in theirs if _shadows(name, theirs, supporting, meant)]
     found.repaired.note(
         "Left out, since it would hide a module of the same name", list(map(reading.text_of, shadowing))
     )

@@ -13,7 +13,7 @@ from chainrule import symbols
 DOCUMENT = re.compile(
     r"(?i)\.(pdf|docx?|odt|rtf|pages|txt|md|tex|html?|ipynb|pptx?|png|jpe?g|gif|heic|webp|tiff?)$"
 )
-NO_ANSWERS = ("timestamp.txt", "requirements.txt", "START-HERE.txt")
+NO_ANSWERS = re.compile(r"(?i)(^|/)((requirements|licen[sc]e|start-here)[^/]*$|(data(sets?)?|checks|logs?)/)")
 LABEL = r"(?im)\b(?:q|question|answer|ans|a)[ .#]*{0}\b|^[ \t#*>(]*{0}[.):](?!\d)"
 ONE_STRING = re.compile(r"""(?:print\(|\w+ = )?(?:'[^']*'|"[^"]*")\)?""")
 SENTENCE = 4  # words
@@ -91,7 +91,7 @@ def in_files(paths: Iterable[str], pieces: list[Piece]) -> list[Misplaced]:
     return [
         Misplaced(path)
         for path in paths
-        if DOCUMENT.search(path) and (name := posixpath.basename(path)) not in NO_ANSWERS and name not in text
+        if DOCUMENT.search(path) and not NO_ANSWERS.search(path) and posixpath.basename(path) not in text
     ]
 
 

@@ -48,6 +48,7 @@ class Stopped(Exception):
 
     statement: int | None = None  # where, within a cell
     slow = False  # it took most of its time before it was stopped
+    out_of_room = False  # in memory or on disk
 
 
 class Sandbox:
@@ -144,9 +145,9 @@ class Child:
         limits = dataclasses.replace(policy, disk_mb=policy.disk_mb + handed_in)
         self.watch = Watch(sandbox.process.pid, hello["pid"], self.scratch, limits)
 
-    def ask(self, operation: str, seconds: float, **arguments: Any) -> Any:
+    def ask(self, operation: str, seconds: float, grace: bool = False, **arguments: Any) -> Any:
         """Return the child's reply, which may be any plain data. After Stopped, the child is gone."""
-        self.watch.start(seconds)
+        self.watch.start(seconds, grace)
         statement = None
         try:
             unsent = memoryview(wire.pack([operation, arguments]))
@@ -167,6 +168,7 @@ class Child:
             stopped = breach
         self.close()
         stopped.statement, stopped.slow = statement, self.watch.spent > seconds / 2
+        stopped.out_of_room = self.watch.out_of_room
         raise stopped
 
     def _look(self) -> None:

@@ -16,6 +16,8 @@ class Refused(StrEnum):
     FILE = "a file or an operation outside its folder"
     TASKS = "more processes, threads or open files"
     SYSTEM_CALL = "a system call"
+    ROOM = "more memory or disk space"
+    TIME = "a little more time, with which it finishes"
     MORE_STOPS = "to go on with a cell that it had stopped many times"
 
 

@@ -27,6 +27,12 @@ class Raised:
     frames: list[tuple[str, int]] = field(default_factory=list)  # cell and line, outermost first
     undefined: str = ""
 
+    @property
+    def out_of_room(self) -> bool:
+        return self.name.endswith("MemoryError") or self.message.endswith(
+            ("File too large", "allocate memory")
+        )
+
 
 @dataclass
 class CellRun:
@@ -68,6 +74,7 @@ class Step:
     skip: list[int] = field(default_factory=list)
     stopped: str = ""
     timeouts: int = 0
+    out_of_room: bool = False
     dropped: bool = False
 
     @property
@@ -101,6 +108,7 @@ class Session:
         self.replacement: dict[str, Any] = {}
         self.refused = ""  # in the last call
         self._child: Child | None = None
+        self._hung: set[tuple[str, ...]] = set()
         self._done = self._stops = self._output = 0
 
     def __enter__(self) -> Self:
@@ -145,6 +153,7 @@ class Session:
                 step.dropped = stop.statement is None or step.role == Role.TEST or step.definitions_only
                 step.skip.append(stop.statement or 0)
                 step.timeouts += stop.slow
+                step.out_of_room |= stop.out_of_room
                 self._stopped()
 
     def _run(self, child: Child, step: Step) -> None:
@@ -156,9 +165,13 @@ class Session:
         else:
             sent = ("name", "source", "released", "role", "keep_going", "asked", "skip", "definitions_only")
             fields = {key: getattr(step, key) for key in sent}
-            run = CellRun.from_plain(child.ask("cell", self.cell_seconds, **fields))
+            run = CellRun.from_plain(child.ask("cell", self.cell_seconds, not step.timeouts, **fields))
+            if child.watch.overran and step.role == Role.TEST and not run.error:
+                run.error, run.refused = Raised("Stopped", child.watch.overran), Refused.TIME.value
         if step.stopped:
             run.error = Raised("Stopped", step.stopped)
+        if step.out_of_room or (run.error and run.error.out_of_room):
+            run.refused = Refused.ROOM.value  # nbgrader has no such limit
         if step.definitions_only:
             run.refused = Refused.MORE_STOPS.value
         if step.name not in self.runs:  # a replay may follow hidden inputs; the first run did not
@@ -173,12 +186,16 @@ class Session:
         try:
             if child is not before and self.replacement:
                 child.ask("replace", self.cell_seconds, **self.replacement)
-            reply = child.ask("call", seconds, call=vars(call))
+            reply = child.ask("call", seconds, tuple(call.functions) not in self._hung, call=vars(call))
             if not isinstance(reply, list) or len(reply) != 2:
                 raise codec.NotPlain("not a call's result")
+            if child.watch.overran:
+                self.refused = Refused.TIME.value
+                return Outcome(Status.STOPPED, message=child.watch.overran)
             self.refused = _refusal(reply[1])
             return Outcome.from_plain(reply[0])
         except (Stopped, codec.NotPlain) as stop:
+            self._hung.add(tuple(call.functions))
             self._stopped()
             return Outcome(
                 Status.STOPPED, message=str(stop) if isinstance(stop, Stopped) else "it sent nonsense"

@@ -21,8 +21,11 @@ class Watch:
         self.parent, self.child, self.scratch, self.policy = parent, child, scratch, policy
         self.looked = time.monotonic()
 
-    def start(self, seconds: float) -> None:
-        self.seconds, self.started = seconds, time.monotonic()
+    def start(self, seconds: float, grace: bool) -> None:
+        """With `grace`, a step may go on to twice its CPU time, and `overran` then says that it did."""
+        self.seconds, self.grace, self.started = seconds, grace, time.monotonic()
+        self.overran = ""
+        self.out_of_room = False
         self.first_cpu: float | None = None
         self.last_cpu = self.idle = 0.0
 
@@ -53,12 +56,16 @@ class Watch:
         self.idle += 0 if busy or cpu > self.last_cpu else elapsed
         self.last_cpu = cpu
         if cpu - self.first_cpu > self.seconds:
-            return f"it ran for more than {self.seconds:g} s of CPU time, and was stopped"
+            self.overran = f"it ran for more than {self.seconds:g} s of CPU time"
+            if not self.grace or cpu - self.first_cpu > 2 * self.seconds:
+                return f"{self.overran}, and was stopped"
         if self.idle > 2 * self.seconds:
             return f"it waited for more than {2 * self.seconds:g} s, and was stopped"
         if memory > self.policy.memory_mb << 20 and _unshared(parent) > self.policy.memory_mb << 20:
+            self.out_of_room = True
             return f"it used more than {self.policy.memory_mb} MB of memory, and was stopped"
         if _exceeds(self.scratch, (self.policy.disk_mb << 20) - unlinked):
+            self.out_of_room = True
             return f"it wrote more than {self.policy.disk_mb} MB of files, and was stopped"
         if now - self.started > 60 + 30 * self.seconds:
             raise GraderFault("the machine was too busy to give the code its CPU time")
