@@ -28,6 +28,7 @@ def network(rng: Rng, C: int, size: int, stages: list[tuple[int, int]], K: int =
     net: dict[str, Any] = {"mean": rng.uniform(0.3, 0.6, C), "std": rng.uniform(0.2, 0.5, C), "blocks": []}
     width = 4
     net["w_stem"], net["b_stem"] = conv(rng, size, C, width)
+    net["b_stem"][net["b_stem"].argmin()] = -3  # pooling hides the stem's ReLU unless whole windows are off
     for F, stride in stages:
         net["blocks"].append((block(rng, width, 4, F, stride > 1 or width != F), stride))
         width = F
