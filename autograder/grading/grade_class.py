@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from autograder.authoring.built import built_suite
 from autograder.engine import pool
 from autograder.engine.grade_submission import Graded, grade_submission
+from autograder.gradebook.groups import read_groups
 from autograder.gradebook.holds import HoldKind, read_holds
 from autograder.gradebook.ledger import read_auto_scores, read_student_ids
 from autograder.gradebook.store import Book, open_book
@@ -60,6 +61,10 @@ def _run(plan: Plan, work: Iterator[Submission], count: int, jobs: int, schedule
 
 def _chosen(course: Course, assignment: str, students: Sequence[str] | None) -> Sequence[str]:
     known = course.students("submitted", assignment)
+    if known and not set(students or ()) <= set(known):  # a group's work is under one member's id
+        with open_book(course, assignment) as book:
+            groups = read_groups(book)
+        students = sorted({groups[each].submitter if each in groups else each for each in students or ()})
     if not known or not set(students or ()) <= set(known):
         stranger = min(set(students or ()) - set(known), default="<student>")
         folder = course.path("submitted", assignment, stranger)

@@ -48,6 +48,8 @@ def _total(marks: StudentMarks, order: list[tuple[str, str]]) -> Iterator[str]:
         parts = " + ".join(show_points(mark.score or 0) for mark in in_order)
         yield f"{name}: {parts} = {show_points(notebook.score)} of {show_points(notebook.points)}"
     before = show_points(marks.earned + marks.penalty)
+    if marks.lateness.slip_days:
+        yield f"Slip days used: {marks.lateness.slip_days}."
     if marks.penalty:
         share = marks.penalty / (marks.earned + marks.penalty)
         yield f"Lateness: {marks.lateness or 'as released'}, which costs {share:.0%} of {before}."

@@ -117,6 +117,7 @@ def _standings(
         _place(course, book.name, person, bases.get(student))
         people[student] = person
     unplaced = {each.student for each in read_unplaced(book) if not each.ignored}
+    unplaced |= {groups[member].submitter for member in unplaced & groups.keys()}
     for student, person in people.items():
         if student in unplaced or ("" in unplaced and person.status is Status.NOT_SUBMITTED):
             person.status = Status.UNPLACED

@@ -4,6 +4,7 @@ import pytest
 from nbgrader.utils import notebook_hash
 
 from autograder.feedback.release import release_feedback
+from autograder.grading.grade_class import grade
 from autograder.model.errors import Refusal
 from autograder.reports.lms_export import fill
 from autograder.term.deadlines.commands import due, extension
@@ -44,10 +45,11 @@ def test_a_wrong_file_of_groups_places_nothing(term, content, cause):
 
 def test_canvass_group_download_is_credited_to_every_member(term):
     download = term.both("groupa_102_1_", why="It is.")
-    assert "named for groups" in term.collect(download, CANVAS)
+    term.collect(roster=CANVAS)
+    assert "named for groups" in term.collect(download)
     assert term.scores()["zoe"] == "work not placed"
     assert "Not placed" not in term.collect(download, CANVAS, groups=PAIR)
-    term.grade()
+    grade(term.course, "ps1", ["zoe"], jobs=1, own_code=True)
     assert term.scores() == {"zoe": "awaiting a TA", "sam": "awaiting a TA", "eve": "not submitted"}
     term.mark("sam", 3)
     fill(term.course, write(term.root / "lms.csv", CANVAS))

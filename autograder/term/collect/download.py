@@ -8,6 +8,7 @@ from pathlib import Path
 
 from autograder.gradebook.extensions import read_due
 from autograder.gradebook.receipts import Receipt
+from autograder.gradebook.students import read_students
 from autograder.model import files
 from autograder.model.archives import Entry
 from autograder.model.errors import Refusal
@@ -86,13 +87,14 @@ def _people(collector: Collector, handed: dict[str, Uploads], roster: Roster | N
     return people
 
 
-def _named_for_groups(people: list[Person], handed: dict[str, Uploads]) -> bool:
+def _named_for_groups(collector: Collector, uploads: dict[str, Uploads]) -> bool:
     """Canvas gives a group's files the group's name, and one member's id."""
-    others = 0
-    for person in (each for each in people if each.system == CANVAS and each.key in handed):
-        name, words = same_name(handed[person.key][0][0].name), [*map(same_name, person.name.split())]
-        others += bool(words) and "?" not in person.name and not any(w in name or name in w for w in words)
-    return others > len(handed) / 2 and len(people) > len(handed)
+    names, others = {each.id: each.name for each in read_students(collector.book.gradebook)}, 0
+    for student, ((upload, _), *_) in uploads.items():
+        name, words = same_name(upload.name), [*map(same_name, names[student].split())]
+        if upload.system == CANVAS and words and not any(word in name or name in word for word in words):
+            others += "?" not in names[student]
+    return others > len(uploads) / 2 and len(names) > len(uploads)
 
 
 def as_handin(collector: Collector, student: str, uploads: Uploads) -> Handin:
@@ -149,7 +151,7 @@ def collect_download(
             set_groups(collector, group_file.groups(Directory(course, assignment)), uploads)
         if collector.groups:
             collector.unplaced.forget(files.digest(PARTNERS))
-        elif _named_for_groups(people, handed):
+        elif _named_for_groups(collector, uploads):
             collector.unplaced.add(
                 PARTNERS, "the files are named for groups. Say who is in them, with --groups"
             )
