@@ -1,4 +1,4 @@
-"""nbgrader's configuration for this course. docs/instructors.md explains the settings."""
+"""nbgrader's configuration for this course. docs/reference.md explains the settings."""
 
 c = get_config()  # noqa: F821
 
@@ -19,6 +19,10 @@ c.Execute.skip_cells_with_tag = "experiment"
 
 # Seconds of CPU time for one cell.
 c.Execute.timeout = 30
+
+# Your course's name, and the notebooks and exercises that it does not use.
+# c.Chainrule.title = "Deep Learning, Spring Term"
+# c.Chainrule.leave_out = []
 
 # Your time zone, and the late policy. By default lateness costs nothing.
 # c.Chainrule.timezone = "Europe/Paris"

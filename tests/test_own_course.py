@@ -3,6 +3,7 @@
 import re
 import shutil
 import subprocess
+import zipfile
 
 import pytest
 
@@ -11,6 +12,7 @@ from autograder.authoring.scaffold import init
 from autograder.authoring.verify import verify
 from autograder.cli import SECTIONS, app
 from autograder.grading.grade_class import grade
+from autograder.handout.bundle import bundle
 from autograder.handout.gate import cleared_release
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
@@ -160,6 +162,8 @@ def test_what_is_left_out_is_given_and_all_that_builds_on_it_runs(tmp_path):
     assert by_id(release, "double")["source"] == "def double(x):\n    return x + x"
     assert "Sums &#60;101&#62; &#42;" in release["cells"][0]["source"]
     assert not list((tmp_path / "release/hw").rglob("extra*")) and not checked(tmp_path).problems
+    bundle(Course.open(tmp_path), "hw")
+    assert zipfile.ZipFile(tmp_path / "bundles/hw.zip").read("hw/START-HERE.txt").startswith(b"Sums <101> *")
     provided = cleared_release(Course.open(tmp_path), "later")[0]["provided.py"]
     assert b"0 - x" in provided and b"x + x" in provided and b"double(double(x))" not in provided
     shutil.copy(tmp_path / "release/hw/sums.ipynb", write(tmp_path / "submitted/s/hw/sums.ipynb", ""))

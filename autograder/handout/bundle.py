@@ -54,6 +54,7 @@ def bundle(course: Course, assignment: str) -> list[str]:
     kit, wheel = course_kit(course)
     template = (files.PACKAGE / "templates" / "bundle.txt").read_text("utf-8")
     instructions = jinja2.Template(template, trim_blocks=True, keep_trailing_newline=True).render(
+        title=course.title,
         assignment=assignment,
         notebooks=list(notebooks),
         extras={
