@@ -8,6 +8,7 @@ from sklearn import metrics
 from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 
+from assignments.a1_knn.classifier import majority_vote
 from chainrule import data
 from tests.course.support import solutions
 
@@ -57,3 +58,11 @@ def test_reference_accuracies_on_cifar(knn):
     settings = [(1, knn.l1_distances), (1, knn.l2_distances), (10, knn.l2_distances)]
     images = data.cifar10(CIFAR)
     assert [accuracy(knn, images, 5000, 500, *each) for each in settings] == [0.29, 0.274, 0.282]
+
+
+def test_the_tied_labels_expose_a_tie_broken_by_set_order_for_any_seed():
+    (case,) = [case for case in majority_vote.cases if "up to 40" in case.name]
+    right = solutions("a1_knn", "knn").majority_vote
+    for seed in range(50):
+        (labels,) = case.generate(np.random.default_rng(seed))
+        assert [max(set(row), key=row.count) for row in labels.tolist()] != right(labels).tolist()
