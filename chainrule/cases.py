@@ -50,7 +50,8 @@ class Outcome:
             raise codec.NotPlain("not an outcome")
         if plain["status"] not in set(Status) - {Status.STOPPED}:
             raise codec.NotPlain("not an outcome")
-        return cls(**plain | {"status": Status(plain["status"])})
+        plain["status"] = Status(plain["status"])
+        return cls(**plain)
 
 
 @dataclass
@@ -105,12 +106,13 @@ def from_plain(plain: dict[str, Any]) -> Case:
     call = dict(plain["call"])
     if call.pop("numpy_only", False):  # format 1
         call["forbidden"] = list(libraries.TITLES)
-    return Case(**plain | {"call": Call(**call)})
+    fields: dict[str, Any] = plain | {"call": Call(**call)}
+    return Case(**fields)
 
 
 def dumps(recordings: list[Recording]) -> bytes:
     # Format 1 has no header, and its kit quotes the first key that it does not know.
-    header = {TOO_NEW: None, "format": FORMAT, "cases": []}
+    header: dict[str, Any] = {TOO_NEW: None, "format": FORMAT, "cases": []}
     plain = [vars(each) | {"cases": list(map(to_plain, each.cases))} for each in recordings]
     return gzip.compress(codec.encode([header, *plain]), compresslevel=6, mtime=0)
 

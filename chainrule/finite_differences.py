@@ -7,8 +7,9 @@ so code that merely checks its own gradient numerically is left alone.
 import ast
 import contextlib
 import functools
+import re
 from collections.abc import Callable
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ import numpy as np
 from chainrule import sources
 
 LARGEST_STEP = 0.2
+MAY_BE_SECANT = re.compile(r"[+-] *[\d.]+[,)][^\n]*- *\w+\(|\) *- *\w+\([^\n]*[+-] *[\d.]+[,)]")
 SPOIL = "_chainrule_spoil"
 
 
@@ -102,7 +104,7 @@ class _Spoiler(ast.NodeTransformer):
 @functools.lru_cache(maxsize=256)
 def _spoiled(text: str, file: str) -> dict[tuple[str, int], CodeType]:
     """The functions of `text` that hold a quotient, by name and first line, with the quotient wrapped."""
-    if not sources.parsed(text).body or not ("/" in text or ") -" in text or ")-" in text):
+    if not sources.parsed(text).body:
         return {}
     changed = []
     for statement in ast.parse(text).body:
@@ -115,12 +117,25 @@ def _spoiled(text: str, file: str) -> dict[tuple[str, int], CodeType]:
     return {(each.co_qualname, each.co_firstlineno): each for each in sources.nested(code)}
 
 
+def _has_small_number(function: FunctionType) -> bool:
+    codes = list(sources.nested(function.__code__))
+    names = {name for code in codes for name in code.co_names}
+    values = [*(function.__defaults__ or ()), *(function.__kwdefaults__ or {}).values()]
+    values += [*(each for code in codes for each in code.co_consts), *map(function.__globals__.get, names)]
+    flat = [each for value in values for each in (value if type(value) is tuple else [value])]
+    small = any(isinstance(each, float | complex) and 0 < abs(each) <= LARGEST_STEP for each in flat)
+    return small or not names.isdisjoint({"finfo", "float_info", "pow", "power", "spacing"})
+
+
 def behind(functions: list[Callable], gives_the_same: Callable[[], bool]) -> bool:
     """Whether the result rests on finite differences. `gives_the_same` repeats the call and compares."""
-    swaps = {}
-    for function in sources.reachable(functions):
+    swaps, used = {}, sources.reachable(functions)
+    texts = {file: sources.text_of(file) for file in {each.__code__.co_filename for each in used}}
+    if not any(map(_has_small_number, used)) and not any(map(MAY_BE_SECANT.search, texts.values())):
+        return False  # as for most code, whose cases take less time than parsing it would
+    for function in used:
         code = function.__code__
-        spoiled = _spoiled(sources.text_of(code.co_filename), code.co_filename)
+        spoiled = _spoiled(texts[code.co_filename], code.co_filename)
         if twin := spoiled.get((code.co_qualname, code.co_firstlineno)):
             swaps[function] = twin
     reached = False

@@ -59,7 +59,11 @@ def _failures(
         elif not hidden and outcome.status != Status.STOPPED:
             failure.retry = f'check.rerun({case.call.functions[0]}, "{case.name}")'
         failures[case.name] = failure
-    return list(failures.values())
+    first, *others = failures.values()
+    for failure in others:  # in a special case, unlike bugs can show one pattern
+        if failure.basis == Basis.PATTERN and failure.mistake != first.mistake:
+            failure.mistake, failure.hint, failure.basis = "", "", Basis.NONE
+    return [first, *others]
 
 
 def _unmarkable(recording: Recording, outcomes: list[Outcome], hidden: bool) -> Verdict | None:

@@ -46,11 +46,16 @@ def busiest_line(call: Callable[[], Any], namespace: dict[str, Any]) -> int:
 
     def tracer(frame: FrameType, event: str, _: Any) -> Callable | None:
         own = frame.f_globals is namespace
-        if event == "call" and not own and showing.is_showing(frame, namespace, top):
+        if not own and showing.is_showing(frame, namespace, top):
             return None
-        if event == "line" and not (own and frame.f_lineno in showing.lines_in(frame)):
-            runs[id(frame.f_code), frame.f_lineno] += 1
-        return tracer
+        free = showing.lines_in(frame) if own else ()
+
+        def count(frame: FrameType, event: str, _: Any) -> Callable:
+            if event == "line" and frame.f_lineno not in free:
+                runs[id(frame.f_code), frame.f_lineno] += 1
+            return count
+
+        return count
 
     swapped = {name: stand_in for name, stand_in in VISIBLE_BUILTINS.items() if name not in namespace}
     namespace.update(swapped)

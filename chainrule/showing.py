@@ -16,6 +16,7 @@ SHOWS = re.compile(
     r"print|pprint|display|(plt|ax|axes|fig|logging|logger|log|warnings|pprint)\b.*\.\w+"
     r"|.*\.(debug|info|warning|write|display)"
 )
+MAY_SHOW = re.compile(r"print|display|\b(plt|ax|axes|fig|logging|logger|log)[.\[]|\.(debug|info|warn|write)")
 STORES = {"append", "extend", "insert", "add", "update", "put", "fill", "at", "setitem", "__setitem__"}
 
 
@@ -41,6 +42,8 @@ def _only_shows(node: ast.AST) -> bool:
 @functools.lru_cache(maxsize=256)
 def showing_lines(text: str) -> frozenset[int]:
     """The lines that do nothing but show values, or prepare a value that is only shown."""
+    if not MAY_SHOW.search(text):  # most code does not, and parsing takes longer than its cases
+        return frozenset()
     nodes = list(ast.walk(sources.parsed(text)))
     showing = [node for node in nodes if _only_shows(node)]
     if not showing:

@@ -17,7 +17,8 @@ INSTALLED = (*map(sysconfig.get_path, ("stdlib", "purelib")), str(Path(__file__)
 
 def text_of(file: str) -> str:
     """A cell or a file as plain Python: magics and shell lines become `pass`, and line numbers hold."""
-    return re.sub(r"(?m)^([ \t]*)(%+[a-z]|!(?!=)).*", r"\1pass", "".join(linecache.getlines(file)))
+    text = "".join(linecache.getlines(file))
+    return re.sub(r"(?m)^([ \t]*)(%+[a-z]|!(?!=)).*", r"\1pass", text) if "%" in text or "!" in text else text
 
 
 @functools.lru_cache(maxsize=256)

@@ -4,6 +4,9 @@ import re
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
 
 from chainrule import calling, cases, codec
 from chainrule.cases import Call, Case, Outcome, Recording, Status
@@ -40,6 +43,9 @@ def spoilt(array, where):
     (W + 0.1 * DOUT, W - 0.1 * DOUT, "The step has the right size and the wrong sign"),
     (WANT, WANT + B, "It lacks a term equal to `b`"),
     (WANT, WANT * DOUT, "It lacks a factor of `dout`"),
+    (WANT + 1e-6, WANT, "such as an eps"),
+    (W, W.sum(0), "right terms, but they are not yet combined"),
+    (B[None], B, "only the shape is not"),
     (WANT**2, abs(WANT), "A square root is missing"),
     (np.roll(WANT, 1), WANT, "right values in the wrong places"),
     (spoilt(WANT, (range(7), Y)), WANT, "only in the true class's column"),
@@ -135,11 +141,13 @@ def inspected(recording, source):
     ("x_hat).mean(axis=0)", "x_hat).sum(axis=0)", "4, check whether `(dout * x_hat).sum(axis=0)` should"),
     ("np.mean(x, axis=0)", "np.mean(x)", "On line 3, check the axis"),
     ("** 2,", "** 3,", "takes the root of a negative number"),
+    ("0)\n    dx = dout - dout.mean(axis=0", "1)\n    dx = dout - dout.mean(axis=1", "4 and 5, check the"),
+    ("x_hat * slope", "x_hat * slop", "check whether `slop` in `x_hat * slop`"),
     (" + eps", "", "`f` never uses its argument `eps`"),
     ("dx / sigma\n", "dx / sigma + data\ndata = np.arange(5.0)\n", "reads the notebook's `data`"),
 ])  # fmt: skip
 def test_the_students_own_line_is_named(recording, monkeypatch, old, new, says):
-    monkeypatch.setattr("chainrule.diagnosis.edits.SECONDS", 5)  # so that a busy machine changes nothing
+    monkeypatch.setattr("chainrule.diagnosis.search.SECONDS", 5)  # so that a busy machine changes nothing
     monkeypatch.setattr("chainrule.diagnosis.inspection.QUICK", 5)
     assert says in inspected(recording, DRAFT.replace(old, new))
 
@@ -158,3 +166,23 @@ def test_an_edit_that_loops_forever_is_given_up(recording):
 def test_fingerprints_are_short_hashes_that_ignore_rounding_and_shape_but_not_order(recording):
     assert 5 < len(recording.cases[0].steps) < 20 and all(0 <= n < 2**32 for n in recording.cases[0].steps)
     assert steps.fingerprint(W) == steps.fingerprint(W.ravel() * (1 + 1e-14)) != steps.fingerprint(W.T)
+
+
+ARRAYS = arrays(
+    st.sampled_from(["f8", "f4", "i8", "u1", "?"]),
+    array_shapes(min_dims=0, max_dims=4, min_side=0, max_side=4),
+)
+PLAIN = st.one_of(ARRAYS, st.integers(), st.floats(), st.none(), st.text(max_size=2))
+RESULTS = st.recursive(
+    PLAIN, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.just("k"), inner), max_leaves=3
+)
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.data(), ARRAYS, RESULTS, st.booleans())
+def test_no_result_breaks_the_diagnosis(data, want, anything, hidden):
+    alike = data.draw(arrays(st.sampled_from(["f8", "i8", "?"]), want.shape))
+    for got in (alike, anything):
+        assert told(got, want, hidden=hidden).startswith("f: ")
+        assert told((got, {"k": got}), (want, {"k": want}), ["a", "b"], hidden).startswith("f: ")
+        assert told(want, anything, hidden=hidden).startswith("f: ")

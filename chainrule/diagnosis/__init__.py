@@ -1,5 +1,5 @@
 """Say why a result is wrong. `check`, the feedback, Gradescope and the class report all use this.
 
 From the outputs alone, beside the judge: `mistakes` (known ones), `outputs` and `patterns`.
-From a closer look at one visible case, beside the student's code: `inspection`, with `steps` and `edits`.
+From a closer look at one visible case, beside the student's code: `inspection`, with `steps` and `search`.
 """

@@ -13,7 +13,7 @@ import numpy as np
 from chainrule import calling, cases, codec, sources
 from chainrule.cases import Call, Case, Outcome, Recording, Status
 from chainrule.compare import Difference
-from chainrule.diagnosis import edits, steps
+from chainrule.diagnosis import edits, search, steps
 from chainrule.diagnosis.mistakes import is_distinctive
 from chainrule.diagnosis.outputs import outputs_of
 from chainrule.diagnosis.words import Cause, listed
@@ -65,7 +65,7 @@ def _add(failure: Failure, cause: Cause, progress: str) -> None:
         progress = cause.hint
     elif cause.hint:
         failure.mistake = failure.mistake or (cause.name if cause.name in CAUSES else "")
-        failure.hint, failure.basis = f"{failure.hint} {cause.hint}".strip(), Basis.CODE
+        failure.hint, failure.basis = f"{cause.hint} {failure.hint}".strip(), Basis.CODE
     if progress:
         failure.text += f"\n{progress}"
 
@@ -103,14 +103,14 @@ def inspect(*arguments: Any) -> list[str]:
         if explained:
             return [*broken, ""]
         progress, suspects = "", list[int]()
-        if outcome.status == Status.RETURNED and not broken.hint:  # an error has named its line
+        if outcome.status == Status.RETURNED:  # an error has named its line
             wrong = {word for name in _wrong_outputs(case, outcome) for word in name.split()}
             progress, suspects = steps.progress(seen, set(case.steps), wrong)
         ran = [each for each in functions if not seen or any(one.site.function is each for one in seen)]
-        cause = _small_integers(case, namespace) or (broken if broken.hint else _from_the_text(ran, outcome))
+        cause = _small_integers(case, namespace) or _from_the_text(ran, outcome)
         if not cause.hint and quick and _is_safe_to_edit(functions):
-            cause = edits.search(functions, suspects, _test_of_edits(every, case, outcome, namespace))
-        return [*cause, progress]
+            cause = search.search(functions, suspects, _test_of_edits(every, case, outcome, namespace))
+        return [*cause, broken.hint or progress] if cause.hint else [*broken, progress]
 
 
 def _outcome(case: Case, namespace: dict[str, Any]) -> Outcome:

@@ -45,13 +45,13 @@ def is_distinctive(found: Any) -> bool:
     if not found or not found.numbers:
         return False
     values = found.numbers.got[found.numbers.wrong].astype(float)
-    return bool((values[np.isfinite(values)] * 5040 % 1 > 1e-6).any())
+    return bool((values[np.abs(values) < 1e15] * 5040 % 1 > 1e-6).any())
 
 
 def _is_telling(finding: Finding) -> bool:
-    """A NaN or a None says that something is wrong, not what."""
+    """NaN, or nothing but zeros, says that something is wrong, not what."""
     if finding.difference and (numbers := finding.difference.numbers):
-        return bool(np.isfinite(numbers.got[numbers.wrong]).any())
+        return bool(np.isfinite(numbers.got[numbers.wrong]).any() and numbers.got.any())
     return finding.credit < 1 and finding.telling
 
 

@@ -16,19 +16,29 @@ from chainrule.verdict import Basis, Failure
 MOST_KEYS = 16
 
 
+def _is_array(value: Any) -> bool:
+    return isinstance(value, np.ndarray | np.number | int | float) and np.asarray(value).dtype.kind in "biuf"
+
+
 def _inputs(case: Case) -> dict[str, np.ndarray]:
     inputs = codec.decode(case.call.inputs)
     named = zip(case.parameters, inputs, strict=True) if len(case.parameters) == len(inputs) else ()
-    return {name: np.asarray(x) for name, x in named if isinstance(x, np.ndarray | np.number | int | float)}
+    return {name: np.asarray(x) for name, x in named if _is_array(x)}
 
 
 def outputs_of(case: Case, got: Any, hidden: bool = False) -> dict[str, tuple[Any, Any]]:
     """Each output with its expected value, by name. A small dict of arrays counts as one for each key."""
-    mine, outputs = parts_of(case, got), {}
+    mine = parts_of(case, got)
+    outputs: dict[str, tuple[Any, Any]] = {}
     for name, want in parts_of(case, case.want).items() if mine else ():
         part = mine[name]
         keyed = isinstance(want, dict) and isinstance(part, dict) and want.keys() == part.keys()
-        if keyed and not hidden and len(want) <= MOST_KEYS and all(map(np.ndim, want.values())):
+        if (
+            keyed
+            and not hidden
+            and len(want) <= MOST_KEYS
+            and all(isinstance(x, np.ndarray) for x in want.values())
+        ):
             outputs |= {f"{name}[{key!r}]": (part[key], want[key]) for key in want}
         else:
             outputs[name] = part, want
@@ -54,14 +64,19 @@ def describe(case: Case, got: Any, found: Difference, hidden: bool) -> Failure:
             lines.append(f"It {pattern.vague if hidden else pattern.text or pattern.vague}.")
             cause = pattern.cause
         elif place := places.where(numbers, inputs):
-            lines.append(f"It is wrong only {place}.")
+            zeros = "" if numbers.got[numbers.wrong].any() else ", and there it is 0, as if never filled in"
+            lines.append(f"It is wrong only {place}{zeros}.")
         if not hidden and not pattern:
             failure.map, failure.map_caption = places.map_of(numbers)
     outputs = outputs_of(case, got, hidden)
+    wrong = {name: pair for name, pair in outputs.items() if differs(case, *pair, name)}
+    mine, right = next(iter(wrong.values()), (0, 0))
+    if _is_array(mine) and _is_array(right) and np.shape(mine) != np.shape(right):
+        with np.errstate(all="ignore"):
+            cause = patterns.of_shapes(np.asarray(mine), np.asarray(right))
     if len(outputs) > 1:
-        wrong = {name: pair for name, pair in outputs.items() if differs(case, *pair, name)}
-        if right := [name for name in outputs if name not in wrong]:
-            lines.append(f"Right: {listed(right)}. Wrong: {listed(wrong)}.")
+        if wrong and (correct := [name for name in outputs if name not in wrong]):
+            lines.append(f"Right: {listed(correct)}. Wrong: {listed(wrong)}.")
         if (swap := _swapped(case, wrong)).hint:
             cause = swap
     failure.text = "\n".join(lines)

@@ -2,14 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from chainrule.compare import Numbers, far
+from chainrule.compare import SINGLE_TOL, Numbers, far
 from chainrule.diagnosis.words import Cause
 
+NEAR = 1e-5
 Inputs = dict[str, np.ndarray]
 
 
@@ -157,11 +158,16 @@ def _arrangement(numbers: Numbers, inputs: Inputs) -> Pattern | None:
             "Only the arrangement is wrong. Check the order of axes, pieces and indices, and any `reshape`."
         )
         # Among many equal values, such as zeros, a few can be out of place for any reason.
-        cause = Cause("misplaced right values", hint) if numbers.wrong.mean() > 0.3 else Cause()
+        cause = (
+            Cause("misplaced right values", hint)
+            if numbers.wrong.mean() > 0.3 and (want != 0).mean() > 0.6
+            else Cause()
+        )
         return Pattern("has the right values in the wrong places", cause)
     for axis, line in ((-1, "row"), (0, "column")) if want.ndim > 1 and numbers.wrong.mean() > 0.5 else ():
         factors = (got * want).sum(axis, keepdims=True) / (want * want).sum(axis, keepdims=True)
-        if (np.count_nonzero(want, axis) > 1).any() and _same(got, want * np.nan_to_num(factors), numbers):
+        telling = factors.all() and (np.count_nonzero(want, axis) > 1).any()
+        if telling and _same(got, want * np.nan_to_num(factors), numbers):
             hint = f"The proportions within each {line} are right. Check what each {line} is scaled by."
             return Pattern(
                 f"has each {line} off by a factor of its own", Cause(f"scaled {line}s wrongly", hint)
@@ -169,7 +175,40 @@ def _arrangement(numbers: Numbers, inputs: Inputs) -> Pattern | None:
     return None
 
 
-FINDERS: list[Callable[[Numbers, Inputs], Pattern | None]] = [_plain, _factor, _step, _term, _arrangement]
+def _near_miss(numbers: Numbers, inputs: Inputs) -> Pattern | None:
+    if far(numbers.got, numbers.want, NEAR).any() or not _is_rich(numbers.want):
+        return None
+    hint = (
+        "So small an error usually comes from a small constant, such as an eps, that is extra or misplaced."
+    )
+    return Pattern("is very close", Cause("had an eps extra or misplaced", hint))
+
+
+FINDERS = [_near_miss, _plain, _factor, _step, _term, _arrangement]
+
+
+def of_shapes(got: np.ndarray, want: np.ndarray) -> Cause:
+    """For an array of the wrong shape, what would turn it into the expected one."""
+
+    def fits(values: np.ndarray) -> bool:
+        return values.shape == want.shape and not far(values, want, SINGLE_TOL).any()
+
+    if got.ndim > 5 or not got.size or not _is_rich(want.astype(float)):
+        return Cause()
+    if got.size == want.size and fits(got.reshape(want.shape)):
+        return Cause(
+            "had right values in the wrong shape", "The values are right, and only the shape is not."
+        )
+    if got.ndim > 1 and fits(got.swapaxes(-1, -2)):
+        return Cause(
+            "transposed a result", "The values are right, but the last two axes have changed places."
+        )
+    for axes in itertools.combinations(range(got.ndim), max(got.ndim - want.ndim, 0)):
+        if axes and (fits(got.sum(axes)) or fits(got.mean(axes))):
+            return Cause(
+                "left out a sum or a mean", "These are the right terms, but they are not yet combined."
+            )
+    return Cause()
 
 
 def find(numbers: Numbers, inputs: Inputs) -> Pattern | None:

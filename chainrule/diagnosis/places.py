@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -68,7 +69,8 @@ def where(numbers: Numbers, inputs: dict[str, np.ndarray]) -> str:
 
 def map_of(numbers: Numbers) -> tuple[list[str], str]:
     """Rows of "x" and ".", and their caption, where some entries are right and the picture is small."""
-    wrong, label = numbers.wrong, numbers.label
+    wrong: Any = numbers.wrong
+    label = numbers.label
     if wrong.ndim not in (1, 2, 3, 4) or wrong.size < 6:
         return [], ""
     if wrong.ndim == 3:

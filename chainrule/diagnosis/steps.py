@@ -27,8 +27,8 @@ LARGEST = 20_000  # entries
 class Site(NamedTuple):
     """A place in the code whose values are watched."""
 
-    function: FunctionType
-    statement: ast.stmt
+    function: Any
+    statement: Any
     node: ast.expr
     name: str = ""  # the variable that the statement sets, if the site is that
     returned: bool = False
@@ -80,7 +80,7 @@ class _Watcher(ast.NodeTransformer):
             return node
         statement = node if isinstance(node, ast.stmt) else statement
         fields = {name: self.watched(value, statement) for name, value in ast.iter_fields(node)}
-        twin = ast.copy_location(type(node)(**fields), node)
+        twin: Any = ast.copy_location(type(node)(**fields), node)
         returned = isinstance(statement, ast.Return) and node in _items(statement.value)
         computes = isinstance(node, ast.BinOp | ast.Call | ast.Compare | ast.UnaryOp | ast.Subscript)
         loads = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not isinstance(node, ast.Starred)
@@ -217,7 +217,7 @@ def progress(seen: list[Seen], known: set[int], wrong: set[str]) -> tuple[str, l
         if marks[site][-1] or site.name in cleared[site.function]:
             if isinstance(site.statement, ast.Assign):
                 cleared[site.function].discard(site.name)
-            cleared[site.function] |= _reads(site.node if site.returned else site.statement.value)  # type: ignore[attr-defined]
+            cleared[site.function] |= _reads(site.node if site.returned else site.statement.value)
         elif site.function is last and not (site.returned and isinstance(site.node, ast.Name)):
             suspects.add(site.statement.lineno)
 
