@@ -5,6 +5,10 @@ import numpy as np
 from autograder.exercise import Inputs, Pair, Rng
 
 OVERWRITTEN = "Where windows overlap, a pixel keeps the gradient of only one of them."
+WON_TWICE = (
+    "A pixel that wins several windows keeps only one of their gradients. "
+    "`=` does that, and so does `+=` with index arrays."
+)
 NO_STRIDE = "The gradient is bunched up at the top left. How far apart were the windows in the forward pass?"
 SWAPPED = "Right on square windows only: somewhere PH stands in for PW, or the reverse."
 PROMOTED = "An array was created without a dtype, and so is float64."
@@ -131,7 +135,12 @@ max_pool.alternative("with argmax and add.at", code=WITH_ARGMAX)
 max_pool.mistake(
     "used += with repeated indices",
     code=WITH_ARGMAX.replace("np.add.at(dx, (", "dx[").replace("c), dout)", "c] += dout"),
-    hint="A pixel that wins several windows gets one gradient only. With index arrays, `+=` skips repeats.",
+    hint=WON_TWICE,
+)
+max_pool.mistake(
+    "assigned each window's gradient",
+    code=WITH_ARGMAX.replace("np.add.at(dx, (", "dx[").replace("c), dout)", "c] = dout"),
+    hint=WON_TWICE,
 )
 
 avg_pool = pooling_exercise("avg_pool")

@@ -46,10 +46,11 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         failure = failures.get(case.name)
         if not failure or outcome.status not in (Status.RETURNED, Status.RAISED, Status.CHANGED):
             continue
-        explained = failure.basis in (Basis.MISTAKE, Basis.TRAP)
         is_challenge = outcome.status == Status.RETURNED and not assess(case, outcome).telling
-        if is_challenge or (explained and not _is_broken(case, outcome)):
+        broken = _is_broken(case, outcome)
+        if is_challenge or (failure.basis == Basis.MISTAKE and not broken):
             continue
+        explained = broken and failure.basis in (Basis.MISTAKE, Basis.TRAP)  # only its line is wanted
         plain = [cases.to_plain(dataclasses.replace(each, mistakes={})) for each in recording.cases]
         inputs = codec.encode((plain, index, explained))
         reply = call(Call(recording.functions, inputs, f"{__name__}:inspect")).value
@@ -61,8 +62,8 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
 
 
 def _add(failure: Failure, cause: Cause, progress: str) -> None:
-    if failure.basis in (Basis.MISTAKE, Basis.TRAP):
-        progress = cause.hint
+    if cause.hint and failure.basis == Basis.TRAP:
+        failure.hint += f" {cause.hint}"
     elif cause.hint:
         failure.mistake = failure.mistake or (cause.name if cause.name in CAUSES else "")
         failure.hint, failure.basis = f"{cause.hint} {failure.hint}".strip(), Basis.CODE
@@ -101,7 +102,7 @@ def inspect(*arguments: Any) -> list[str]:
         seen = steps.watch(case.call, namespace, every=False) if quick else []
         broken = steps.first_broken(seen) if seen and _is_broken(case, outcome) else Cause()
         if explained:
-            return [*broken, ""]
+            return ["", "", broken.hint]
         progress, suspects = "", list[int]()
         if outcome.status == Status.RETURNED:  # an error has named its line
             wrong = {word for name in _wrong_outputs(case, outcome) for word in name.split()}
