@@ -3,6 +3,7 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Pair, Rng
+from chainrule.probes import backward_pass
 from chainrule.probes import random_draws as draws
 
 
@@ -243,6 +244,14 @@ def _(rng: Rng) -> Inputs:
 )
 def _(rng: Rng) -> Inputs:
     return nonzero(rng, 4, 5, 6), 0.7, rng, nonzero(rng, 4, 5, 6)
+
+
+# With the plain probe, `verify` checks the solution against finite differences, the mask being the same.
+@dropout.case(
+    "backward, a vector", visible=False, probe=backward_pass, judge=draws.is_masked_dout, returns=["dx"]
+)
+def _(rng: Rng) -> Inputs:
+    return nonzero(rng, 200), 0.4, rng, True, nonzero(rng, 200)
 
 
 dropout.mistake(

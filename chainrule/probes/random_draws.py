@@ -105,6 +105,18 @@ def dropout_both_ways(
     return out, backward_pass(forward, backward, x, rate, rng, training, dout)
 
 
+def is_masked_dout(
+    got: Any, want: Any, x: Any, rate: float, rng: Any, training: bool, dout: Any
+) -> str | None:
+    """For `dx` alone, whichever entries were dropped."""
+    if np.shape(got) != dout.shape:
+        return "dx should have the shape of dout"
+    dropped, kept = np.asarray(got) == 0, np.isclose(got, dout / (1 - rate))
+    if not (dropped.any() and kept.any() and (dropped | kept).all()):
+        return "dx is not dout times the factors that the forward pass uses"
+    return None
+
+
 def _spread(values: np.ndarray, low: float, high: float) -> Summary:
     """The share of the values in each fifth of the range, on a log scale."""
     counts = np.histogram(values, np.geomspace(low, high, 6))[0]
