@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 
 from assignments.staff_data import challenge_images, students_rng
-from autograder.exercise import Exercise, Inputs, Known, Pair, Rng
+from autograder.exercise import Exercise, Inputs, Known, Rng
 from chainrule import data
 from chainrule.probes import accuracy_bands
 from chainrule.probes import networks as probes
@@ -169,7 +169,8 @@ two_layer_loss.alternative(
     """,
 )
 
-mlp = Pair("mlp", loop_free=("N",))
+# Not a Pair, since every case needs a probe to pass in the activation.
+mlp = Exercise("mlp", functions=["mlp_forward", "mlp_backward"], loop_free=("N",))
 
 
 def both_ways(name: str, sizes: list[int], visible: bool = True, in_order: bool = True) -> None:
