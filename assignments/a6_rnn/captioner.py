@@ -12,7 +12,7 @@ additive_attention = Pair(
 def attention_inputs(rng: Rng, N: int, P: int, F: int, H: int, A: int) -> Inputs:
     """h, z, Wq, Wz, u and dcontext."""
     Wq, Wz = rng.normal(size=(H, A)) / np.sqrt(H), rng.normal(size=(F, A)) / np.sqrt(F)
-    h, z, u, dcontext = (rng.normal(size=shape) for shape in [(N, H), (N, P, F), A, (N, F)])
+    h, z, u, dcontext = (rng.normal(size=shape) for shape in [(N, H), (N, P, F), (A,), (N, F)])
     return h, z, Wq, Wz, u, dcontext
 
 
