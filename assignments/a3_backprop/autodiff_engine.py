@@ -101,7 +101,7 @@ no_grad.alternative(
 
 def random_parents(rng: Rng, leaves: int, size: int) -> list[list[int]]:
     """Every tensor leads to the last, and the steps have up to three parents, in any order."""
-    parents = [rng.integers(i, size=2).tolist() if i >= leaves else [] for i in range(size)]
+    parents: list[list[int]] = [rng.integers(i, size=2).tolist() if i >= leaves else [] for i in range(size)]
     for number in range(size - 1):
         if not any(number in each for each in parents):
             user = parents[rng.integers(max(number + 1, leaves), size)]
