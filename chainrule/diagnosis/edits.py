@@ -2,6 +2,7 @@
 
 import ast
 import itertools
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -26,6 +27,7 @@ DTYPE = Cause("kept integers or booleans", "{} holds integers or booleans, where
 FUNCTION = Cause("used the wrong function", "{} is not the operation that the formula asks for")
 MEAN = Cause("confused a sum and a mean", "check whether {} should add up or average")
 NUMBER = Cause("had a constant wrong", "check the constant in {}")
+START = Cause("started from the wrong value", "check whether {} is the right value to start from")
 BY_ONE = Cause("were off by one", "{} is off by one")
 FACTOR = Cause("were off by a constant factor", "{} is off by a constant factor")
 TRANSPOSE = Cause("missed a transpose", "check which way round the axes of {} are")
@@ -102,6 +104,8 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
         if name in pair:
             other = _like(node.func, **{field: pair[pair[0] == name]})
             yield _like(node, func=other), MEAN if "mean" in pair else FUNCTION
+    if name in ("zeros", "zeros_like"):
+        yield from ((ast.BinOp(node, op(), ast.Constant(math.inf)), START) for op in (ast.Sub, ast.Add))
     if name in REDUCTIONS:
         is_method = field == "attr" and ast.unparse(node.func).partition(".")[0] not in ("np", "numpy")
         arguments = node.args[: 0 if is_method else 1]
@@ -159,8 +163,8 @@ def omissions(node: ast.expr) -> Iterator[Edit]:
     yield _numpy("swapaxes", node, -1, -2), TRANSPOSE
     yield _numpy("expand_dims", node, -1), BROADCAST
     yield ast.UnaryOp(ast.USub(), node), SIGN
-    yield from ((ast.BinOp(node, op(), ast.Constant(2)), FACTOR) for op in (ast.Mult, ast.Div))
     yield from ((ast.BinOp(node, op(), ast.Constant(1)), BY_ONE) for op in (ast.Add, ast.Sub))
+    yield from ((ast.BinOp(node, op(), ast.Constant(2)), FACTOR) for op in (ast.Mult, ast.Div))
     yield from ((_numpy(name, node), POWER) for name in ("square", "sqrt", "abs"))
     yield from ((_numpy(name, node), NO_FUNCTION) for name in ("exp", "log", "tanh"))
 

@@ -109,7 +109,8 @@ def inspect(*arguments: Any) -> list[str]:
             progress, suspects = steps.progress(seen, set(case.steps), wrong)
         ran = [each for each in functions if not seen or any(one.site.function is each for one in seen)]
         cause = _small_integers(case, namespace) or _from_the_text(ran, outcome)
-        if not cause.hint and quick and _is_safe_to_edit(functions):
+        # A NaN in a special case is a matter of range, which no small edit explains.
+        if not cause.hint and not (broken.hint and index) and quick and _is_safe_to_edit(functions):
             cause = search.search(functions, suspects, _test_of_edits(every, case, outcome, namespace))
         return [*cause, broken.hint or progress] if cause.hint else [*broken, progress]
 
@@ -190,17 +191,29 @@ def _test_of_edits(every: list[Case], case: Case, before: Outcome, namespace: di
     telling = found and found.numbers and is_distinctive(found) and np.any(found.numbers.want % 1)
     others = [each for each in every if each is not case and not each.call.meter]
 
+    passing = [each for each in others if _passes(each, namespace)]
+
+    def is_right(each: Case, outcome: Outcome) -> bool:
+        outputs = outputs_of(each, outcome.value) if outcome.status == Status.RETURNED else {}
+        return first in outputs and not differs(each, *outputs[first], first)
+
     def mends() -> bool:
         after = _outcome(case, namespace)
         if not telling:
             return assess(case, after).credit == 1 and all(_passes(each, namespace) for each in others)
-        outputs = outputs_of(case, after.value) if after.status == Status.RETURNED else {}
-        if first not in outputs or differs(case, *outputs[first], first):
+        if not is_right(case, after):
             return False
         # An output that stays wrong must have a bug of its own, which the edit does not touch.
-        was = outputs_of(case, before.value)
-        return not any(
-            differs(case, outputs[name][0], was[name][0], name) for name in _wrong_outputs(case, after)
+        now, was = outputs_of(case, after.value), outputs_of(case, before.value)
+        if any(differs(case, now[name][0], was[name][0], name) for name in _wrong_outputs(case, after)):
+            return False
+        alike = [
+            each
+            for each in others
+            if not each.hint and not each.judge and first in outputs_of(each, each.want)
+        ]
+        return all(_passes(each, namespace) for each in passing) and all(
+            is_right(each, _outcome(each, namespace)) for each in alike
         )
 
     return mends

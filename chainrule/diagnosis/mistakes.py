@@ -51,7 +51,8 @@ def is_distinctive(found: Any) -> bool:
 def _is_telling(finding: Finding) -> bool:
     """NaN, or nothing but zeros, says that something is wrong, not what."""
     if finding.difference and (numbers := finding.difference.numbers):
-        return bool(np.isfinite(numbers.got[numbers.wrong]).any() and numbers.got.any())
+        is_blank = numbers.got.ndim and not numbers.got.any()
+        return bool(np.isfinite(numbers.got[numbers.wrong]).any()) and not is_blank
     return finding.credit < 1 and finding.telling
 
 

@@ -113,7 +113,8 @@ def _targets(node: Any) -> Iterator[ast.expr]:
 
 def _arrays(value: Any, depth: int = 3) -> Iterator[Any]:
     if isinstance(value, dict | list | tuple):
-        for item in list(value.values() if isinstance(value, dict) else value)[: 20 * bool(depth)]:
+        items = list(value.values() if isinstance(value, dict) else value)
+        for item in items[:20] if depth else ():
             yield from _arrays(item, depth - 1)
     else:
         yield value
