@@ -13,7 +13,7 @@ from autograder.engine.grade_submission import grade_submission
 from autograder.engine.sandbox.client import close_sandboxes
 from autograder.gradebook.store import open_book
 from autograder.grading.make_plan import make_plan
-from autograder.grading.recorder import Recorder
+from autograder.grading.recorder import ResultRecorder
 from autograder.model import result as stored
 from autograder.model.course import Course
 from autograder.model.submission import read_submission
@@ -134,7 +134,7 @@ def writer(scratch: Path, size: int = 2000) -> None:
         plan = make_plan(course, built_suite(course, book, []), course.policy())
         graded = grade_submission(plan, read_submission(course, "a1_knn", students[1]))
         close_sandboxes()
-        recorder, start = Recorder(course, plan, book, (), dry_run=False), time.perf_counter()
+        recorder, start = ResultRecorder(course, plan, book, (), dry_run=False), time.perf_counter()
         for student in students:
             graded.student = student
             recorder.record(read_submission(course, "a1_knn", student), copy.deepcopy(graded))

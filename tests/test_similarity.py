@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.similarity import page
-from autograder.similarity.comparing import SOLUTIONS, compare
+from autograder.similarity.compare_class import SOLUTIONS, compare
 from autograder.similarity.features import CodeReader
 from benchmarks.copying import edits, honest
 from benchmarks.copying.course import ASSIGNMENT, MODEL_ANSWER, write_class, write_notebook

@@ -44,10 +44,14 @@ def _lines(base: bytes, mine: bytes, new: bytes) -> Merged:
     return Merged(mine, [""]) if merged is None else Merged(merged, [])
 
 
+def _by_key(base: Json, mine: Json, new: Json) -> dict[str, Merged]:
+    return {key: _three_way(base.get(key), mine.get(key), new.get(key), _fields) for key in mine | new}
+
+
 def _fields(base: Any, mine: Any, new: Any) -> Merged:
     """Of a cell, or of its metadata."""
     if all(isinstance(each, dict) for each in (base, mine, new)):
-        parts = {key: _three_way(base.get(key), mine.get(key), new.get(key), _fields) for key in mine | new}
+        parts = _by_key(base, mine, new)
         if not any(part.conflicts for part in parts.values()):
             return Merged({key: part.content for key, part in parts.items() if part.content is not None}, [])
     elif all(isinstance(each, str) for each in (base, mine, new)):
@@ -75,7 +79,7 @@ def cells_of(content: bytes) -> dict[str, Json]:
 
 def _notebook(base: bytes, mine: bytes, new: bytes) -> Merged:
     sides = [cells_of(each) for each in (base, mine, new)]
-    merged = {key: _three_way(*(side.get(key) for side in sides), _fields) for key in sides[1] | sides[2]}
+    merged = _by_key(*sides)
     wanted = [key for key, each in merged.items() if each.content]
     old, ours, theirs = ("".join(f"{key}\n" for key in side if key in wanted).encode() for side in sides)
     order = list(dict.fromkeys((_git_merge(old, ours, theirs, "--union") or b"").decode().splitlines()))

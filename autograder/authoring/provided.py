@@ -14,9 +14,10 @@ from chainrule.own_work import FROM_PROVIDED
 
 HEADER = '"""Functions from other notebooks. Made by chainrule; grading uses the staff\'s versions."""\n'
 OWN_WORK = """\
-# Answers to these still earn points, so each is taken from your own notebook, as you last saved it.
-# Keep that notebook's folder beside this one, or put a copy of the notebook here.
-"""
+from chainrule.own_work import from_own_notebook
+
+# Answers marked @from_own_notebook still earn points, so each comes from your own notebook, as last saved.
+# Keep that notebook's folder beside this one, or put a copy of the notebook here."""
 
 
 class Lender:
@@ -117,7 +118,7 @@ def _stand_in(piece: Borrowed) -> str:
 
 def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]] = ()) -> str:
     """Answers from the `still_open` (assignment, notebook) are left out, and come from the student's own."""
-    imports, own, body = set(), [], []
+    imports, body = set(), []
     for piece in pieces:
         statement = _statement(piece)
         if statement.kind == "import":
@@ -125,11 +126,9 @@ def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]
         elif not (piece.is_answer and (piece.assignment, piece.notebook) in still_open):
             body.append(piece.text)
         elif statement.kind == "definition":
-            own.append(_stand_in(piece))
-    if own:
-        imports.add("from chainrule.own_work import from_own_notebook")
-        body.insert(0, OWN_WORK + "\n\n\n".join(own))
-    ordered = "\n".join(sorted(imports, key=lambda text: (text[0] == "f", text)))
+            body.append(_stand_in(piece))
+            imports.add(OWN_WORK)
+    ordered = "\n".join(sorted(imports, key=lambda text: (text == OWN_WORK, text[0] == "f", text)))
     return f"{HEADER}\n{ordered}\n\n\n" + "\n\n\n".join(body) + "\n" if pieces else ""
 
 

@@ -84,6 +84,7 @@ def plan_upgrade(course: Course, unedited: Path | None = None) -> Upgrade:
     mine = course_files(course.root)
     for name in (name for name in mine if name.endswith(".ipynb")):
         read_json(course.root / name)  # refuses one that is broken
+    about: dict
     if unedited:
         base, about = course_files(unedited), {"version": unedited, "empty": False}
     elif (course.root / BASE).exists():

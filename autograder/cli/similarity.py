@@ -22,7 +22,7 @@ def similar(
     """List the pairs of submissions that a person should look at."""
     from autograder.gradebook.groups import read_groups
     from autograder.gradebook.store import open_book
-    from autograder.similarity.comparing import compare
+    from autograder.similarity.compare_class import compare
     from autograder.similarity.page import write
 
     course = open_course()

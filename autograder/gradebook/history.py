@@ -50,7 +50,7 @@ class Change(NamedTuple):
 
 
 @dataclass
-class Entry:
+class HistoryEntry:
     time: datetime
     reason: Reason
     old: float | None
@@ -132,7 +132,7 @@ def change_scores(
         book.db.rollback()
 
 
-def read_history(book: Book, student: str) -> list[Entry]:
+def read_history(book: Book, student: str) -> list[HistoryEntry]:
     """Oldest first."""
     entries, last = [], None
     for row in book.read_rows(HISTORY, student):
@@ -140,6 +140,6 @@ def read_history(book: Book, student: str) -> list[Entry]:
         pairs = {name: (old.get(name), row.cells.get(name)) for name in old | row.cells}
         cells = {name: pair for name, pair in pairs.items() if pair[0] != pair[1]}
         reason = Reason(Cause(row.cause), row.why, row.who)
-        entries.append(Entry(row.time, reason, last and last.score, row.score, row.penalty, cells))
+        entries.append(HistoryEntry(row.time, reason, last and last.score, row.score, row.penalty, cells))
         last = row
     return entries

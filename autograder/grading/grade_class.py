@@ -10,7 +10,7 @@ from autograder.gradebook.holds import HoldKind, read_holds
 from autograder.gradebook.ledger import read_auto_scores, read_student_ids
 from autograder.gradebook.store import Book, open_book
 from autograder.grading.make_plan import make_plan
-from autograder.grading.recorder import Recorder, fingerprints
+from autograder.grading.recorder import ResultRecorder, fingerprints
 from autograder.grading.released import accept_changes, review_released
 from autograder.grading.summary import GradingSummary
 from autograder.model import files
@@ -22,7 +22,9 @@ from autograder.model.result import ResultStatus
 from autograder.model.submission import Submission, read_submission
 
 
-def _stale(recorder: Recorder, students: Sequence[str], summary: GradingSummary) -> dict[str, list[str]]:
+def _stale(
+    recorder: ResultRecorder, students: Sequence[str], summary: GradingSummary
+) -> dict[str, list[str]]:
     """By student, the notebooks whose submission or tests have changed, or whose record is not whole."""
     course, plan = recorder.course, recorder.plan
     scores, stale = read_auto_scores(recorder.book), {}
@@ -107,7 +109,7 @@ def grade(
         plan = make_plan(course, suite, course.policy(own_code), remember=not dry_run)
         chosen = _enrolled(course, book, chosen, summary)
         accepted = _accepted(book, chosen, students is not None) if accept else ()
-        recorder = Recorder(course, plan, book, accepted, dry_run)
+        recorder = ResultRecorder(course, plan, book, accepted, dry_run)
         everything = [notebook.name for notebook in plan.notebooks]
         stale = dict.fromkeys(chosen, everything) if force else _stale(recorder, chosen, summary)
         summary.unchanged = len(chosen) - len(stale)

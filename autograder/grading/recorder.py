@@ -63,7 +63,7 @@ def _why_it_waits(change: Change, release: Release, reason: Reason, resubmitted:
     return reason.why if fell or reopened else ""
 
 
-class Recorder:
+class ResultRecorder:
     def __init__(
         self, course: Course, plan: Plan, book: Book, accepted: Collection[str], dry_run: bool
     ) -> None:

@@ -4,7 +4,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from autograder.gradebook.history import Entry, read_history
+from autograder.gradebook.history import HistoryEntry, read_history
 from autograder.gradebook.holds import Basis, read_bases, show_change
 from autograder.gradebook.store import Book, open_book
 from autograder.model.course import Course
@@ -61,7 +61,7 @@ def _total(marks: StudentMarks, order: list[tuple[str, str]]) -> Iterator[str]:
         yield f"The released {show_points(marks.score)} stands."
 
 
-def _entry(entry: Entry, zone: str) -> Iterator[str]:
+def _entry(entry: HistoryEntry, zone: str) -> Iterator[str]:
     reason = entry.reason
     change = show_points(entry.new) if entry.old is None else show_change(entry.old, entry.new)
     yield f"{show_time(entry.time, zone)}  {change}  {reason.cause}, by {reason.who}: {reason.why}"

@@ -11,9 +11,9 @@ from autograder.feedback.page import TEMPLATES
 from autograder.model import files
 from autograder.reports.export import as_text
 from autograder.similarity.clues import KINDS, Clue
-from autograder.similarity.comparing import SOLUTIONS, Comparison
+from autograder.similarity.compare_class import SOLUTIONS, Comparison
 from autograder.similarity.features import Answer
-from autograder.similarity.ranking import BEST, Pair, Rarity
+from autograder.similarity.ranking import BEST, RankedPair, Rarity
 from autograder.similarity.work import Work
 
 PAIRS_SHOWN = 30
@@ -60,7 +60,7 @@ def _match(name: str, answers: list[Answer], rarity: Rarity) -> Match:
     return Match(name, answers[0].written, one == other, fewest, rarity.people, sides)
 
 
-def _matches(comparison: Comparison, pair: Pair, works: list[Work]) -> list[Match]:
+def _matches(comparison: Comparison, pair: RankedPair, works: list[Work]) -> list[Match]:
     both = sorted(works[0].answers.keys() & works[1].answers.keys())
     evidence = {name: comparison.rarities[name].between(pair.one, pair.other) for name in both}
     return [
@@ -76,7 +76,7 @@ def _clues(comparison: Comparison, works: list[Work]) -> list[tuple[Clue, int]]:
     return [each for kind in KINDS for each in [c for c in rare if c[0].kind == kind][:CLUES_SHOWN]]
 
 
-def _clusters(pairs: list[Pair]) -> tuple[list[set[int]], list[tuple[int, Pair]]]:
+def _clusters(pairs: list[RankedPair]) -> tuple[list[set[int]], list[tuple[int, RankedPair]]]:
     """Groups of three or more, and the ranked pairs less those that only repeat what a cluster says."""
     joined: dict[int, set[int]] = {}
     listed = []
@@ -144,6 +144,6 @@ def write(comparison: Comparison, assignment: str, folder: Path) -> list[str]:
     missed = len(comparison.left_out)
     return [
         f"Compared {comparison.students} submission{'s' * (comparison.students > 1)}. No grade was changed.",
-        *[f"{missed} had no answers or could not be read in full: the page says why."] * bool(missed),
+        *([f"{missed} had no answers or could not be read in full: the page says why."] if missed else []),
         f"Wrote {page} and {sheet}.",
     ]

@@ -11,7 +11,7 @@ TRIMMED = 0.98  # pairs above this quantile do not set the scale, since copies w
 Held = dict[str, np.ndarray]  # the features of a submission's answers
 
 
-class Pair(NamedTuple):
+class RankedPair(NamedTuple):
     one: int
     other: int
     score: float
@@ -63,7 +63,7 @@ def _standardised(scores: np.ndarray) -> np.ndarray:
     return (scores - usual.mean()) / max(usual.std(), 0.1 * usual.mean(), 0.1)
 
 
-def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[Pair]:
+def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[RankedPair]:
     """The first `students` submissions are the class. The others are compared only with those."""
     if not rarities:
         return []
@@ -83,5 +83,7 @@ def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[
     scores = np.maximum(_standardised(whole[one, other]), _standardised(best.sum(axis=0)[one, other]))
     order = np.argsort(-scores, kind="stable")[:MOST_PAIRS]
     return [
-        Pair(int(one[at]), int(other[at]), float(scores[at])) for at in order if whole[one[at], other[at]]
+        RankedPair(int(one[at]), int(other[at]), float(scores[at]))
+        for at in order
+        if whole[one[at], other[at]]
     ]

@@ -11,7 +11,7 @@ from autograder.engine import pool
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.similarity.clues import Clue
-from autograder.similarity.ranking import Held, Pair, Rarity, rank
+from autograder.similarity.ranking import Held, RankedPair, Rarity, rank
 from autograder.similarity.work import Reader, Source
 
 SOLUTIONS = "(our solutions)"
@@ -25,7 +25,7 @@ class Comparison:
     sources: list[Source]  # the class, then our solutions, then earlier terms
     students: int
     rarities: dict[str, Rarity]
-    pairs: list[Pair]
+    pairs: list[RankedPair]
     clues: Counter[Clue]  # how many people have each
     people: int
     left_out: dict[str, str]  # the cause, by name
