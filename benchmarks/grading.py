@@ -4,6 +4,7 @@ import copy
 import shutil
 import sys
 import time
+from collections.abc import Collection
 from pathlib import Path
 
 from autograder.authoring.built import built_suite
@@ -90,14 +91,19 @@ def knn(scratch: Path) -> None:
     print(f"  nbgrader autograde through our hook: {hooked:.1f} s, {hooked / direct:.2f} of chainrule grade")
 
 
-def assignments(scratch: Path) -> None:
-    for assignment in Course.open().assignments()[1:]:
-        for kind, size in (("NumPy", 200), ("Keras", 40)):
-            if course_class(
-                folder := scratch / f"{assignment}-{kind}", assignment, size, keras=kind == "Keras"
-            ):
-                versus(f"{assignment}, {kind}", folder, assignment, 2)
-                _challenges(folder, assignment)
+def _labs(scratch: Path, only: Collection[str], keras: bool, size: int, sample: int) -> None:
+    for assignment in only or Course.open().assignments()[1:]:
+        if course_class(folder := scratch / assignment, assignment, size, keras=keras):
+            versus(f"{assignment}, {'Keras' if keras else 'NumPy'}", folder, assignment, sample)
+            _challenges(folder, assignment)
+
+
+def assignments(scratch: Path, only: Collection[str] = ()) -> None:
+    _labs(scratch, only, keras=False, size=200, sample=2)
+
+
+def keras(scratch: Path, only: Collection[str] = ()) -> None:
+    _labs(scratch, only, keras=True, size=40, sample=8)
 
 
 def _challenges(folder: Path, assignment: str) -> None:

@@ -24,7 +24,7 @@ class Doubler(ast.NodeTransformer):
     def visit_Constant(self, node):
         return ast.Constant(42) if node.value == 2021 else node
 get_ipython().ast_transformers.append(Doubler())"""
-FAKE_INPUT = "import builtins\ndef fake(reply):\n    builtins.input = lambda *_: reply"
+FAKE = "import math\ndef fake(reply):\n    math.gamma = lambda *_: reply"
 
 
 def given(name, source):
@@ -104,8 +104,8 @@ IDIOMS = {
         "assert len(pids) == 9 and os.getpid() not in pids",
     ),
     "patched_by_a_helper": (
-        [given("fake", FAKE_INPUT), answer("reply", "fake('yes')")],
-        "assert input() == 'yes'",
+        [given("fake", FAKE), answer("reply", "fake('yes')")],
+        "assert math.gamma(1) == 'yes'",
     ),
     "patched_in_a_stub": (
         [answer("erf", "x = 1", "import math\nmath.erf = len")],

@@ -255,3 +255,11 @@ def test_a_case_that_finishes_just_past_its_time_is_held(plan, built_course, mon
     submission = Submission("s", {"knn.ipynb": json.dumps(nb).encode()}, only=["accuracy"])
     result = grade_submission(plan, submission).results["knn"]
     assert result.scores["test_accuracy"] < 1 and "more time" in result.held["test_accuracy"]
+
+
+def test_a_library_that_the_graders_machine_lacks_is_no_zero(plan, built_course, monkeypatch):
+    setup = next(each for each in plan.notebooks[0].cells if "Checker(" in each.source)
+    monkeypatch.setattr(setup, "source", setup.source.replace("import numpy", "import numpy_elsewhere"))
+    submission = Submission("s", {"knn.ipynb": json.dumps(solved(built_course)).encode()})
+    result = grade_submission(plan, submission).results["knn"]
+    assert set(result.scores.values()) == {None} and "numpy_elsewhere" in result.problem

@@ -1,5 +1,6 @@
 """Decide which handed-in cell is which of ours: by id, text, the function that it defines, or position."""
 
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -30,9 +31,10 @@ def is_blank(ours: Cell, source: str) -> bool:
     )
 
 
-def bound(source: str) -> set[str]:
+@functools.lru_cache(maxsize=2048)
+def bound(source: str) -> frozenset[str]:
     """The names that a cell gives a value to."""
-    return symbols.defined(source).union(*(each.binds for each in symbols.statements(source)))
+    return frozenset(symbols.defined(source)).union(*(each.binds for each in symbols.statements(source)))
 
 
 def likeness(one: str, other: str) -> float:
@@ -126,7 +128,9 @@ class CellMatcher:
             if ours.role != Role.ANSWER or not (functions := symbols.defined(ours.released)):
                 continue
             source = self.theirs[self.found[i]].source if i in self.found else ""
-            if is_blank(ours, source) or not functions & bound(source):
+            if is_blank(ours, source) or not (
+                functions & symbols.defined(source) or functions & bound(source)
+            ):
                 defining = [
                     j
                     for j in self.free()

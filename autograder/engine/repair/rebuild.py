@@ -140,46 +140,51 @@ def _mends(statement: symbols.Statement, theirs: set[str], at_hand: set[str]) ->
     return bool((statement.binds | statement.changes) & theirs) and statement.uses <= at_hand
 
 
+def _unrun(piece: Piece) -> str:
+    """The student's code in a cell that grading skips or restores."""
+    if not piece.theirs or piece.theirs.cell_type != "code" or piece.cell_type != "code":
+        return ""
+    restored = (
+        piece.role in (Role.GIVEN, Role.TEST) and piece.ours and piece.theirs.source != piece.ours.released
+    )
+    return piece.theirs.source if restored or piece.role == Role.EXPERIMENT else ""
+
+
+def _asked_for(pieces: list[Piece]) -> set[str]:
+    """The names that the answers are to define."""
+    answers = [
+        (piece.ours.released, piece.source) for piece in pieces if piece.ours and piece.role == Role.ANSWER
+    ]
+    return set().union(*(symbols.defined(released) or bound(source) for released, source in answers))
+
+
 def _rescue(repaired: Repaired) -> None:
     """An import, constant or helper counts even in an experiment, or in a cell that we restored."""
     pieces = repaired.pieces
+    if not any(map(_unrun, pieces)):
+        return
     running = [each for p in pieces if p.runs and not p.blank for each in symbols.statements(p.source)]
     known = {name for statement in running for name in statement.binds}
-    wanted: set[str] = set()
-    for piece in pieces:
-        if piece.ours and piece.role == Role.ANSWER:
-            own = {name for statement in symbols.statements(piece.source) for name in statement.binds}
-            wanted |= symbols.defined(piece.ours.released) or own
     stubs = {name for piece in pieces if piece.blank for name in symbols.defined(piece.source)} - known
+    theirs = {name for piece in pieces if piece.runs and piece.by_student for name in bound(piece.source)}
+    wanted, at_hand = _asked_for(pieces), known | set(vars(builtins))
 
-    theirs = {name for p in pieces if p.runs and p.by_student for name in bound(p.source)}
     spare: list[tuple[Piece, symbols.Statement]] = []
-    for piece in pieces:
-        if (
-            piece.ours
-            and piece.ours.cell_type != "code"
-            or not piece.theirs
-            or piece.theirs.cell_type != "code"
-        ):
-            continue
-        if piece.role == Role.EXPERIMENT or (
-            piece.role in (Role.GIVEN, Role.TEST) and piece.theirs.source != piece.source
-        ):
-            released = symbols.statements(piece.ours.released) if piece.ours else ()
-            at_hand = known | symbols.defined(piece.theirs.source) | set(vars(builtins))
-            for each in symbols.statements(piece.theirs.source):
-                # What the student added may also fill in a table, or stand in for a stub.
-                binds = each.binds - stubs if each in released else each.binds | each.changes
-                if each not in released and (
-                    each.text.endswith("import *") or each.text.startswith("sys.path")
-                ):
-                    binds = frozenset({each.text})  # it may be behind any name, so it is always wanted
-                    wanted |= binds
-                if each in released or not _mends(each, theirs, at_hand):
-                    binds -= known
-                if binds:
-                    spare.append((piece, each._replace(binds=binds)))
-    needed = symbols.closure(running + [each for _, each in spare], wanted) if spare else []
+    for piece in filter(_unrun, pieces):
+        released = symbols.statements(piece.ours.released) if piece.ours else ()
+        for each in symbols.statements(source := _unrun(piece)):
+            if each in released:
+                binds = each.binds - stubs - known
+            elif each.text.endswith("import *") or each.text.startswith("sys.path"):
+                binds = frozenset({each.text})  # it may be behind any name, so it is always wanted
+                wanted |= binds
+            elif _mends(each, theirs, at_hand | symbols.defined(source)):
+                binds = each.binds | each.changes
+            else:  # what the student added may also fill in a table, or stand in for a stub
+                binds = (each.binds | each.changes) - known
+            if binds:
+                spare.append((piece, each._replace(binds=binds)))
+    needed = set(symbols.closure(running + [each for _, each in spare], wanted))
     labels = []
     for piece, each in spare:
         if each in needed:

@@ -128,11 +128,13 @@ class Child:
         self.scratch = sandbox.root / "scratch"
         scratch.fill(self.scratch, policy, contents)
         self.socket, far = socket.socketpair()
+        self.progress = tempfile.TemporaryFile(dir=sandbox.root, buffering=0)  # noqa: SIM115
         self.buffer = bytearray()
         self.exit_code: int | None = None
+        self.statement: int | None = None  # the one that was running when it ended
         try:
             with far:
-                socket.send_fds(sandbox.control, [b"F"], [far.fileno()])
+                socket.send_fds(sandbox.control, [b"F"], [far.fileno(), self.progress.fileno()])
             header = self.socket.recv(4, socket.MSG_WAITALL)
             hello = codec.decode(self.socket.recv(wire.length(header), socket.MSG_WAITALL))
         except (OSError, codec.NotPlain):
@@ -148,18 +150,14 @@ class Child:
     def ask(self, operation: str, seconds: float, grace: bool = False, **arguments: Any) -> Any:
         """Return the child's reply, which may be any plain data. After Stopped, the child is gone."""
         self.watch.start(seconds, grace)
-        statement = None
+        wire.note_statement(self.progress.fileno(), -1)
         try:
-            unsent = memoryview(wire.pack([operation, arguments]))
+            unsent = memoryview(wire.pack_request(operation, arguments))
             while unsent:
                 with contextlib.suppress(TimeoutError):
                     unsent = unsent[self.socket.send(unsent) :]
                 self._look()
-            while isinstance(message := self._receive(), int):
-                statement = message
-            if isinstance(message, dict) and "reply" in message:
-                return message["reply"]
-            raise codec.NotPlain
+            return self._receive()
         except codec.NotPlain:
             stopped = Stopped("it interfered with the process that runs it")
         except (ConnectionError, EOFError):
@@ -167,7 +165,7 @@ class Child:
         except Stopped as breach:
             stopped = breach
         self.close()
-        stopped.statement, stopped.slow = statement, self.watch.spent > seconds / 2
+        stopped.statement, stopped.slow = self.statement, self.watch.spent > seconds / 2
         stopped.out_of_room = self.watch.out_of_room
         raise stopped
 
@@ -199,6 +197,8 @@ class Child:
             with self.socket, contextlib.suppress(OSError):
                 self.sandbox.control.sendall(b"K")
                 status = self.sandbox.control.recv(4, socket.MSG_WAITALL)
+            with self.progress:
+                self.statement = wire.last_statement(self.progress.fileno())
             if len(status) < 4:
                 raise self.sandbox.fault()
             self.exit_code = int.from_bytes(status, "little", signed=True)

@@ -12,6 +12,7 @@ import select
 import signal
 import socket
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -64,63 +65,63 @@ def main(control: socket.socket, root: Path, policy: Policy) -> None:
     for module in policy.preload:
         if prepare := getattr(sys.modules.get(module), "prepare_for_forks", None):
             prepare()
-    shell.warm_up()
+    child.rehearse(shell, root)
     gc.freeze()  # a child's collector would otherwise touch, and so copy, every page
     gc.enable()
-    while descriptors := socket.recv_fds(control, 1, 1)[1]:
+    launch = Launch(root / "scratch", policy, shell, confinement, problem)
+    while descriptors := socket.recv_fds(control, 1, 2)[1]:
         near, far = socket.socketpair()
         if (pid := os.fork()) == 0:
             control.close()
             near.close()
-            _become_child(
-                socket.socket(fileno=descriptors[0]),
-                far,
-                root / "scratch",
-                policy,
-                shell,
-                confinement,
-                problem,
-            )
+            launch.become_child(socket.socket(fileno=descriptors[0]), descriptors[1], far)
         far.close()
-        os.close(descriptors[0])
+        for descriptor in descriptors:
+            os.close(descriptor)
         with near:
             listeners = socket.recv_fds(near, 1, 1)[1]
         try:
-            _supervise(control, listeners, pid, root / "scratch")
+            _supervise(control, listeners, pid, launch.scratch)
         finally:
             status = _end(pid)
         control.sendall(status.to_bytes(4, "little", signed=True))
 
 
-def _become_child(
-    grader: socket.socket,
-    parent: socket.socket,
-    scratch: Path,
-    policy: Policy,
-    shell: Shell,
-    confinement: Any,
-    problem: str,
-) -> NoReturn:
-    try:
-        os.setpgid(0, 0)
-        os.dup2(1, 2)  # stdout is the null device; stderr was the parent's log
-        grader.set_inheritable(False)
-        if confinement:
-            try:
-                if (listener := confinement.apply(scratch)) is not None:
-                    socket.send_fds(parent, [b"L"], [listener])
-                    os.close(listener)
-            except CannotConfine as error:
-                problem = str(error)
-            except OSError as error:
-                problem = f"The sandbox could not be set up ({error}). Instead, {support.DOCKER}."
-        parent.close()
-        if not problem or policy.confinement != Confinement.REQUIRED:
-            child.move_in(scratch, policy, shell)  # before the greeting, so that a fault is not the student's
-        grader.sendall(wire.pack({"pid": os.getpid(), "problem": problem}))
-        child.serve(grader, scratch, shell)
-    finally:
-        os._exit(1)
+@dataclass
+class Launch:
+    scratch: Path
+    policy: Policy
+    shell: Shell
+    confinement: Any
+    problem: str  # why there is none
+
+    def become_child(self, grader: socket.socket, progress: int, parent: socket.socket) -> NoReturn:
+        try:
+            os.setpgid(0, 0)
+            os.dup2(1, 2)  # stdout is the null device; stderr was the parent's log
+            grader.set_inheritable(False)
+            os.set_inheritable(progress, False)
+            with parent:
+                problem = self._confine(parent) if self.confinement else self.problem
+            # Before the greeting, so that a fault here is not taken for the student's.
+            if not problem or self.policy.confinement != Confinement.REQUIRED:
+                child.move_in(self.scratch, self.policy, self.shell)
+            grader.sendall(wire.pack_reply({"pid": os.getpid(), "problem": problem}))
+            child.serve(grader, progress, self.scratch, self.shell)
+        finally:
+            os._exit(1)
+
+    def _confine(self, parent: socket.socket) -> str:
+        """Return the problem, if there is one."""
+        try:
+            if (listener := self.confinement.apply(self.scratch)) is not None:
+                socket.send_fds(parent, [b"L"], [listener])
+                os.close(listener)
+        except CannotConfine as error:
+            return str(error)
+        except OSError as error:
+            return f"The sandbox could not be set up ({error}). Instead, {support.DOCKER}."
+        return ""
 
 
 def _supervise(control: socket.socket, listeners: list[int], pid: int, scratch: Path) -> None:

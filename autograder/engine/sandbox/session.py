@@ -17,6 +17,7 @@ MOST_STOPS = 200
 # Past either of these, only a cell's imports and definitions run, and what is then lost awaits a TA.
 MOST_CRASHES_IN_A_CELL = 20
 MOST_TIMEOUTS_IN_A_CELL = 5
+REFUSALS = {kind.value for kind in Refused}
 MOST_OUTPUT = 64 << 20  # characters kept for a whole notebook
 
 
@@ -47,16 +48,16 @@ class CellRun:
     @classmethod
     def from_plain(cls, plain: Any) -> Self:
         try:
-            error = plain["error"] and Raised(
-                clean(plain["error"]["name"])[:100],
-                clean(plain["error"]["message"])[:2000],
-                [(cell_name(str(file)), int(line)) for file, line in plain["error"]["frames"][:20]],
-                clean(plain["error"]["undefined"])[:100],
+            error = (raised := plain.get("error")) and Raised(
+                clean(raised["name"])[:100],
+                clean(raised["message"])[:2000],
+                [(cell_name(str(file)), int(line)) for file, line in raised["frames"][:20]],
+                clean(raised["undefined"])[:100],
             )
-            result = None if plain["result"] is None else clean(plain["result"])[:200]
-            refused = _refusal(plain["refused"])
-            return cls(list(plain["outputs"]), error or None, result, bool(plain["complained"]), refused)
-        except (TypeError, ValueError, LookupError, OverflowError):
+            result = clean(plain["result"])[:200] if "result" in plain else None
+            refused = _refusal(plain.get("refused"))
+            return cls(list(plain["outputs"]), error or None, result, "complained" in plain, refused)
+        except (AttributeError, TypeError, ValueError, LookupError, OverflowError):
             raise codec.NotPlain("not a cell's result") from None
 
 
@@ -88,7 +89,7 @@ def clean(text: Any) -> str:
 
 
 def _refusal(plain: Any) -> str:
-    return next((kind.value for kind in Refused if isinstance(plain, str) and kind == plain), "")
+    return plain if isinstance(plain, str) and plain in REFUSALS else ""
 
 
 def cell_name(file: str) -> str:
@@ -108,6 +109,7 @@ class Session:
         self.replacement: dict[str, Any] = {}
         self.refused = ""  # in the last call
         self._child: Child | None = None
+        self._tested: list[str] = []  # functions whose test was passed since the last request
         self._hung: set[tuple[str, ...]] = set()
         self._done = self._stops = self._output = 0
 
@@ -118,7 +120,7 @@ class Session:
         self._drop()
 
     def _drop(self) -> None:
-        child, self._child, self._done = self._child, None, 0
+        child, self._child, self._done, self._tested = self._child, None, 0, []
         if child:
             child.close()
 
@@ -156,16 +158,22 @@ class Session:
                 step.out_of_room |= stop.out_of_room
                 self._stopped()
 
+    def _news(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        tested, self._tested = self._tested, []
+        return arguments | {"tested": tested}
+
     def _run(self, child: Child, step: Step) -> None:
         run = CellRun()
         if step.dropped:
             pass
         elif step.tested:
-            child.ask("mark", self.cell_seconds, names=step.tested)
+            self._tested += step.tested
         else:
             sent = ("name", "source", "released", "role", "keep_going", "asked", "skip", "definitions_only")
             fields = {key: getattr(step, key) for key in sent}
-            run = CellRun.from_plain(child.ask("cell", self.cell_seconds, not step.timeouts, **fields))
+            run = CellRun.from_plain(
+                child.ask("cell", self.cell_seconds, not step.timeouts, **self._news(fields))
+            )
             if child.watch.overran and step.role == Role.TEST and not run.error:
                 run.error, run.refused = Raised("Stopped", child.watch.overran), Refused.TIME.value
         if step.stopped:
@@ -186,14 +194,16 @@ class Session:
         try:
             if child is not before and self.replacement:
                 child.ask("replace", self.cell_seconds, **self.replacement)
-            reply = child.ask("call", seconds, tuple(call.functions) not in self._hung, call=vars(call))
-            if not isinstance(reply, list) or len(reply) != 2:
+            reply = child.ask(
+                "call", seconds, tuple(call.functions) not in self._hung, **self._news({"call": vars(call)})
+            )
+            if not isinstance(reply, list) or len(reply) != 2 or not isinstance(reply[0], dict):
                 raise codec.NotPlain("not a call's result")
             if child.watch.overran:
                 self.refused = Refused.TIME.value
                 return Outcome(Status.STOPPED, message=child.watch.overran)
             self.refused = _refusal(reply[1])
-            return Outcome.from_plain(reply[0])
+            return Outcome.from_plain(vars(Outcome(Status.RETURNED)) | {"status": ""} | reply[0])
         except (Stopped, codec.NotPlain) as stop:
             self._hung.add(tuple(call.functions))
             self._stopped()

@@ -70,11 +70,13 @@ class Shell(InteractiveShell):
         builtins.input = _no_input
         return shell
 
-    def warm_up(self) -> None:
-        """Pay once, in the parent, for what IPython sets up on first use."""
-        self.display_formatter.format(0.5)
-        self.transform_cell("%time 0")
-        self.guard.note_imports()
+    def forget(self) -> None:
+        """Be as if no cell had run."""
+        self.event_loop().close()
+        self.history_manager.db_input_cache.clear()
+        self.reset()
+        self.guard.names.clear()
+        linecache.clearcache()
 
     def move_in(self, scratch: Path) -> None:
         """%cd and %store write to a folder, which must be the child's own."""

@@ -178,6 +178,7 @@ class ExerciseScorer:
             if any(attempt.raised for attempt in short.values()):
                 session.run_cells()
             self.notebook_run.runs = session.runs | self.notebook_run.runs
+        self.notebook_run.check_setup()
         for name, attempt in short.items():
             missing = {outcome.undefined for outcome in attempt.outcomes}
             causes = self.notebook_run.causes(len(self.notebook_run.pieces), missing) + self._stub_left(name)

@@ -8,6 +8,7 @@ from autograder.engine.repair.match_cells import bound
 from autograder.engine.repair.rebuild import Piece
 from autograder.engine.sandbox.session import CellRun, Raised, Session, Step
 from autograder.model.cells import Role, line_of
+from autograder.model.errors import GraderFault
 from autograder.model.files import Files
 from autograder.model.plan import NotebookPlan, Plan
 from chainrule import libraries, symbols
@@ -151,6 +152,14 @@ class NotebookRun:
             relevant = self._affecting(used)
             refusals = {index: kind for index, kind in refusals.items() if index in relevant}
         return next(reversed(refusals.values()), "")
+
+    def check_setup(self) -> None:
+        """Our cells above the student's first must run. If not, say for want of a library, no 0 is theirs."""
+        for index, piece in enumerate(self.pieces):
+            if piece.rescued or (piece.runs and (piece.by_student or piece.role == Role.ANSWER)):
+                return
+            if error := self.error(index):
+                raise GraderFault(f"the notebook's own set-up cell raised {error.name}: {error.message}")
 
     def error(self, index: int) -> Raised | None:
         return self.runs.get(f"{index}", CellRun()).error
