@@ -176,7 +176,10 @@ def find(files: Files, plans: list[NotebookPlan], supporting: Collection[str] = 
     for plan in plans:
         if copies[plan.name]:
             found[plan.name] = _pick(plan, copies[plan.name], broken[plan.name], broken[""])
-            found[plan.name].beside, found[plan.name].content = beside, contents[found[plan.name].file]
+            found[plan.name].beside, found[plan.name].content = (
+                beside,
+                contents.get(found[plan.name].file, b""),
+            )
             continue
         # Only a plain absence is an earned 0. Anything that could be the work goes to a TA.
         exports = [name for name in others if EXPORT.search(name)]
