@@ -74,7 +74,9 @@ class Shell(InteractiveShell):
         """Be as if no cell had run."""
         self.event_loop().close()
         self.history_manager.db_input_cache.clear()
+        module = {name: self.user_ns[name] for name in ("__doc__", "__loader__", "__package__", "__spec__")}
         self.reset()
+        self.user_ns.update(module)
         self.guard.names.clear()
         linecache.clearcache()
 
