@@ -1,15 +1,45 @@
 """A simulated class, made from the solutions, other correct solutions, known mistakes and blanks."""
 
 import random
+import re
 from collections.abc import Collection
 
+from autograder.authoring.rubric import read_scheme
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.exercise import Exercise
 from autograder.model import files
 from autograder.model.cells import Role, read_notebook, with_answers, without_markers
 from autograder.model.course import Course
 
-WRITTEN = "A simulated answer, by {student}. A TA marks it in the formgrader."
+# A written answer is made of some of the model answer's sentences, reworded, and now and then turned wrong.
+REWORDINGS = {
+    "so": ("and so", "which means", "therefore"),
+    "They should": ("It would be better to", "You should"),
+    "only": ("just", "simply"),
+    "every": ("each",),
+    "many": ("lots of", "a lot of"),
+    "small": ("tiny", "little"),
+    "large": ("big", "huge"),
+    "several": ("a few",),
+    "we would rather": ("it is better to", "you want to"),
+    "favourable": ("lucky", "helpful"),
+}
+ERRORS = {"high": "low", "no longer": "still", "enough": "never enough", "slow": "fast", "O(ND)": "O(log N)"}
+OPENERS = ("", "", "", "I think this is the main point. ", "Short answer: ", "From the lecture: ")
+CLOSERS = ("", "", "", " I am not sure about the rest.", " The experiment above seems to agree.")
+GUESSES = ("I don't know.", "Because of overfitting.", "It depends on the data.", "I ran out of time, sorry.")
+
+
+def written_answer(model_answer: str, rng: random.Random) -> str:
+    if rng.random() < 0.15:
+        return rng.choice(GUESSES)
+    sentences = re.split(r"(?<=[.?!]) (?=[A-Z])", " ".join(model_answer.split()))
+    care = rng.uniform(0.4, 1)
+    text = " ".join([each for each in sentences if rng.random() < care] or sentences[:1])
+    changes = {old: rng.choice(new) for old, new in REWORDINGS.items() if rng.random() < 0.5}
+    for old, new in (changes | (ERRORS if rng.random() < 0.2 else {})).items():
+        text = re.sub(rf"(?<![\w\\]){re.escape(old)}(?!\w)", new, text)
+    return rng.choice(OPENERS) + text + rng.choice(CLOSERS)
 
 
 def _answers(
@@ -48,6 +78,8 @@ def simulate(
             if name in skip
             for cell in source.answer_cells(known[name])
         ]
+        written = [cell for cell in source.cells if cell.role == Role.WRITTEN]
+        model_answers = {cell.grade_id: read_scheme(cell.source, 0).model_answer for cell in written}
         for student in students:
             rng = random.Random(f"{seed} {student} {path.name}")
             answers = _answers(source, exercises, rng, 0 if student == students[0] else rng.uniform(0, 0.3))
@@ -57,9 +89,7 @@ def simulate(
                 if key not in skipped
             }
             answers |= {
-                c.grade_id: WRITTEN.format(student=student)
-                for c in cells
-                if c.role == Role.WRITTEN and rng.random() < 0.8
+                name: written_answer(text, rng) for name, text in model_answers.items() if rng.random() < 0.85
             }
             blank = student == students[-1] and size > 1
             handed = with_answers(cells, {} if blank else answers, metadata)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from autograder.authoring.check_gradients import check_gradients
 from autograder.authoring.check_leaks import leaks
 from autograder.authoring.plan import plan_of
+from autograder.authoring.rubric import rubric_problems
 from autograder.authoring.run_notebooks import ONE_THREAD, run_all, runs_of
 from autograder.authoring.source import SourceNotebook, load_exercises, source_notebooks
 from autograder.authoring.stage import Staged, staged
@@ -99,6 +100,7 @@ def verify(
         plan = plan_of(course, stage.suite, course.policy(own_code=True))
         found.problems += [
             *leaks(course, stage, sources),
+            *rubric_problems(sources),
             *_standards(sources, exercises),
             *_shared_outputs(plan),
         ]

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from autograder.cli import authoring, grading, handout, similarity, term
+from autograder.cli import authoring, grading, handout, marking, similarity, term
 from autograder.model.errors import explain
 from autograder.model.nbgrader_patches import skip_slow_imports
 
@@ -39,7 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for group in (authoring, handout, grading, term, similarity):
+for group in (authoring, handout, grading, marking, term, similarity):
     app.add_typer(group.app)
 
 

@@ -1,5 +1,7 @@
 """`chainrule demo`: the whole path on a simulated class."""
 
+import shlex
+import sys
 import time
 from pathlib import Path
 
@@ -84,3 +86,6 @@ def demo(folder: Path, jobs: int = 0) -> None:
     )
     print("Try the assignment:        jupyter lab", folder / "release" / ASSIGNMENT / f"{NOTEBOOK}.ipynb")
     print("Open the class report:    ", report(course, ASSIGNMENT).as_uri())
+    here = Path(sys.argv[0]).resolve()  # `make demo` does not put the command on the PATH
+    command = shlex.quote(str(here)) if here.stem == "chainrule" else "chainrule"
+    print(f"Mark the written answers:  cd {shlex.quote(str(folder))} && {command} mark {ASSIGNMENT}")

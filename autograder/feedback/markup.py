@@ -38,6 +38,12 @@ MATHML_ATTRIBUTES |= {
 LONGEST_FORMULA = 5000
 LONGEST_MARKED_UP = 50_000  # the parsers are not linear on every input
 CODE_STYLE = Markup("\n".join(HtmlFormatter(style="friendly").get_token_style_defs(".code")))
+DARK_CODE_STYLE = Markup("\n".join(HtmlFormatter(style="github-dark").get_token_style_defs(".dark .code")))
+IN_HTML = re.compile(
+    r"(?s)<(pre|code)\b.*?(?:</\1>|\Z)|</?[a-zA-Z][^<>]*>|\\\$"  # no formula begins in these
+    r"|\$\$(?P<block>[^$]+)\$\$|\$(?P<inline>(?:(?!</)[^$])+)\$"
+    r"|(?P<environment>\\begin\{(?P<name>[a-z]+\*?)\}.{0,5000}?\\end\{(?P=name)\})"
+)
 _lexer, _formatter = PythonLexer(stripnl=False), HtmlFormatter(nowrap=True)
 
 
@@ -52,9 +58,24 @@ def _formula(tex: str, options: dict[str, Any] | None = None) -> str:
     return f"<code>{html.escape(tex)}</code>"
 
 
-_markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
-_markdown.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_labels=False)
-_markdown.use(amsmath_plugin, renderer=_formula)
+def _with_formulas(block: str) -> str:
+    """Markdown leaves a block of HTML alone, but Jupyter typesets the formulas in it."""
+
+    def typeset(match: re.Match[str]) -> str:
+        tex = match["block"] or match["environment"] or match["inline"]
+        return _formula(html.unescape(tex), {"display_mode": not match["inline"]}) if tex else match[0]
+
+    return IN_HTML.sub(typeset, block)
+
+
+def _parser(**options: bool) -> MarkdownIt:
+    parser = MarkdownIt("commonmark", options).enable(["table", "strikethrough"])
+    parser.use(dollarmath_plugin, renderer=_formula, double_inline=True, allow_labels=False)
+    return parser.use(amsmath_plugin, renderer=_formula)
+
+
+_markdown, _comments = _parser(), _parser(html=False, breaks=True)
+_markdown.add_render_rule("html_block", lambda self, tokens, at, *_: _with_formulas(tokens[at].content))
 _cleaner = nh3.Cleaner(
     tags=nh3.ALLOWED_TAGS | set(MATHML),
     attributes=nh3.ALLOWED_ATTRIBUTES | dict.fromkeys(MATHML, MATHML_ATTRIBUTES),
@@ -72,6 +93,17 @@ def markdown(text: str) -> Markup:
     if len(re.sub(r"base64,[A-Za-z0-9+/=]+", "", text)) > LONGEST_MARKED_UP:
         return Markup("<pre>{}</pre>").format(text)
     return clean(_markdown.render(text))
+
+
+def words(text: str) -> Markup:
+    """Plain text, in which backticks mark code."""
+    return Markup(re.sub("`([^`\n]+)`", r"<code>\1</code>", html.escape(text)))
+
+
+@functools.lru_cache(maxsize=2048)
+def comment(text: str) -> Markup:
+    """Markdown that a TA typed. Its line breaks count, and a tag in it is text."""
+    return clean(_comments.render(text)) if len(text) <= LONGEST_MARKED_UP else markdown(text)
 
 
 @functools.lru_cache(maxsize=2048)

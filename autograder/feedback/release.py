@@ -55,14 +55,18 @@ def _secret(course: Course, book: Book, person: Standing, receipt: Receipt | Non
     return path.read_text(errors="replace") if path.is_file() else ""
 
 
-def _to_exchange(course: Course, book: Book, released: Released, dry_run: bool) -> None:
+def _secrets(course: Course, book: Book, released: Released) -> dict[str, str]:
+    """Of those whose work came through the exchange."""
     receipts, groups = read_receipts(book), read_groups(book)
-    secrets = {
+    return {
         person.student: secret
         for person in released.ready
         if (secret := _secret(course, book, person, receipts.get(person.student), person.student in groups))
     }
-    if not secrets:
+
+
+def _to_exchange(course: Course, book: Book, released: Released, dry_run: bool) -> None:
+    if not (secrets := _secrets(course, book, released)):
         return
     quiet = logging.Logger("exchange", logging.CRITICAL + 1)
     exchange = default.ExchangeReleaseFeedback(coursedir=course.directory, config=course.config, log=quiet)
@@ -179,7 +183,8 @@ def release_feedback(
             if not dry_run:
                 mark_released(book, released.ready, Channel.FEEDBACK)
             _to_exchange(course, book, released, dry_run)
-            if students is None:
+            through_exchange = _secrets(course, book, released)
+            if students is None or any(each.student not in through_exchange for each in released.ready):
                 _to_zip(course, book, released, resend, dry_run)
     return released
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder.engine import pool
-from autograder.feedback.page import render
+from autograder.feedback.page import heading_of, render
+from autograder.gradebook.hand_marks import Place
+from autograder.gradebook.rubrics import Line, read_lines
+from autograder.gradebook.store import open_book
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
@@ -45,11 +48,11 @@ class WrittenPages:
         return [*self.alerts(), *self.notes()]
 
 
-def _write_pages(shared: tuple[str, int], item: tuple[Standing, Path, Path]) -> str:
-    (assignment, mode), (person, source, target) = shared, item
+def _write_pages(shared: tuple[str, int], item: tuple[Standing, Path, Path, dict[Place, list[Line]]]) -> str:
+    (heading, mode), (person, source, target, rubrics) = shared, item
     assert person.marks
     for name in person.marks.notebooks:
-        page = render(assignment, name, source, person.results[name], person.marks)
+        page = render(heading, name, source, person.results[name], person.marks, rubrics)
         files.write(target / f"{name}.html", page.encode(), mode)
     for name in (TIMESTAMP, SECRET):
         if (source / name).is_file() and not person.is_partner:
@@ -70,15 +73,18 @@ def write_feedback(
         }
         if not {each.submitter for each in people.values()} & set(course.students("autograded", assignment)):
             raise Refusal(f"Nobody's {assignment} is graded yet. Run `chainrule grade {assignment}`.")
+        with open_book(course, assignment) as book:
+            rubrics = read_lines(book)
         items = [
             (
                 person,
                 course.path("autograded", assignment, person.submitter),
                 course.path("feedback", assignment, student),
+                rubrics.get(person.submitter, {}),
             )
             for student, person in people.items()
             if person.marks and person.marks.agrees_with(person.results)
         ]
-        shared = (assignment, course.file_mode("GenerateFeedback", 644))
+        shared = (heading_of(course, assignment), course.file_mode("GenerateFeedback", 644))
         done = sorted(pool.run(_write_pages, shared, items, len(items), jobs, "Feedback"))
     return WrittenPages(course.root / course.directory.feedback_directory, people, done)

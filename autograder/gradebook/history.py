@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
-from autograder.gradebook.marks import read_marks
+from autograder.gradebook.marks import Who, listed, read_marks
 from autograder.gradebook.store import Book
 from autograder.gradebook.tables import FORMAT, HISTORY, NOTEBOOK, VERSION
 from autograder.model.marks import TINY, StudentMarks
@@ -23,7 +23,7 @@ class Cause(StrEnum):
     UPGRADE = "upgrade"
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name
@@ -34,7 +34,7 @@ def _user() -> str:
 class Reason:
     cause: Cause
     why: str  # completes "..., since"
-    who: str = field(default_factory=_user)
+    who: str = field(default_factory=user_name)
 
 
 # nbgrader's own tools write to the gradebook unseen. Their changes are entered when next noticed.
@@ -63,7 +63,8 @@ LOCK = VERSION.update().values(format=FORMAT)  # makes writers take turns, on an
 CHARGE = NOTEBOOK.update().where(NOTEBOOK.c.id == bindparam("row"))
 _NEWEST = select(func.max(HISTORY.c.id)).where(HISTORY.c.assignment == bindparam("name"))
 LATEST = select(HISTORY).where(HISTORY.c.id.in_(_NEWEST.group_by(HISTORY.c.student)))
-LATEST_OF = select(HISTORY).where(HISTORY.c.id.in_(_NEWEST.where(HISTORY.c.student == bindparam("student"))))
+_THEIRS = _NEWEST.where(HISTORY.c.student.in_(bindparam("students", expanding=True)))
+LATEST_OF = select(HISTORY).where(HISTORY.c.id.in_(_THEIRS.group_by(HISTORY.c.student)))
 
 
 def _differs(one: Any, other: StudentMarks) -> bool:
@@ -77,10 +78,11 @@ def _row(book: Book, marks: StudentMarks, reason: Reason) -> dict[str, Any]:
     return {"assignment": book.name, "student": marks.student} | vars(reason) | scores
 
 
-def _unrecorded(book: Book, student: str | None, present: dict[str, StudentMarks]) -> list[dict[str, Any]]:
+def _unrecorded(book: Book, student: Who, present: dict[str, StudentMarks]) -> list[dict[str, Any]]:
     if not present:
         return []
-    rows = book.db.execute(LATEST if student is None else LATEST_OF, {"name": book.name, "student": student})
+    keys = {"name": book.name, "students": listed(student)}
+    rows = book.db.execute(LATEST if student is None else LATEST_OF, keys)
     latest = {row.student: row for row in rows}
     return [
         _row(book, marks, OUTSIDE if name in latest else EARLIER)
@@ -101,13 +103,13 @@ def _save_penalties(book: Book, marks: StudentMarks, charge: Callable[[StudentMa
 
 def change_scores(
     book: Book,
-    student: str | None,
+    student: Who,
     reason: Reason,
     write: Callable[[], object] = lambda: None,
     charge: Callable[[StudentMarks], None] = lambda marks: None,
     keep: Callable[[dict[str, Change]], bool] = lambda changes: True,
 ) -> dict[str, Change]:
-    """One transaction, on one student or (with None) the class. Return everyone's marks before and after.
+    """One transaction, on some students or (with None) the class. Return their marks before and after.
 
     `write` makes the change, and does not commit. `charge` then sets the late penalties on the new marks.
     If `write` raises, or `keep` says no, nothing has happened.

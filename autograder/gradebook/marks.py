@@ -19,7 +19,8 @@ CLASS = (
     .where(SUBMISSION.c.assignment_id == bindparam("assignment"))
     .order_by(STUDENT.c.id)
 )
-ONE = CLASS.where(SUBMISSION.c.student_id == bindparam("student"))
+SOME = CLASS.where(SUBMISSION.c.student_id.in_(bindparam("students", expanding=True)))
+Who = str | Collection[str] | None  # a student, up to a few thousand of them, or the class
 
 
 def _children(table: Any, kind: str, parent: str) -> Select:
@@ -56,11 +57,15 @@ def _mark(row: Any, points: float, written: bool) -> Mark:
     return Mark(points, score, row.needs_manual_grade, by_hand, written)
 
 
-def read_marks(book: Book, student: str | None = None, comments: bool = True) -> dict[str, StudentMarks]:
+def listed(who: Who) -> list[str]:
+    return [who] if isinstance(who, str) else list(who or ())
+
+
+def read_marks(book: Book, student: Who = None, comments: bool = True) -> dict[str, StudentMarks]:
     """As stored, with the penalties last charged. `term.standing` brings those up to date."""
-    keys = {"assignment": book.id, "name": book.name, "student": student}
+    keys = {"assignment": book.id, "name": book.name, "students": listed(student)}
     students = {}
-    for row in book.db.execute(CLASS if student is None else ONE, keys):
+    for row in book.db.execute(CLASS if student is None else SOME, keys):
         name = " ".join(filter(None, [row.first_name, row.last_name]))
         students[row.id] = StudentMarks(row.student_id, name, row.timestamp, floor=row.floor)
     for title, key in book.notebooks.items():

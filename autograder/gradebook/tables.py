@@ -102,3 +102,26 @@ UNPLACED = per_student(
     Column("ignored", Boolean),
 )
 SENT = per_student("sent", Column("route", String(32), primary_key=True), Column("what", JSON))
+RUBRIC = Table(
+    "chainrule_rubric",
+    OURS,
+    *(Column(key, String(128), primary_key=True) for key in ("assignment", "notebook", "cell")),
+    Column("rubric", JSON),
+)
+
+
+def per_cell(name: str, *columns: Any) -> Table:
+    """What a TA did to one cell of one student's notebook."""
+    keys = [Column(key, String(128), primary_key=True) for key in ("notebook", "cell")]
+    return per_student(name, *keys, Column("who", Text), Column("time", DateTime), *columns)
+
+
+# How a mark came about. It applies only while `score` is nbgrader's manual score.
+MARKED = per_cell(
+    "marked",
+    Column("score", Float),
+    Column("chosen", JSON),
+    Column("typed", Boolean),
+    Column("checked", Boolean),
+)
+FLAG = per_cell("flag", Column("note", Text))

@@ -1,10 +1,14 @@
 """Every change that chainrule makes to nbgrader's internals. They are why its version is pinned."""
 
 import importlib.util
+import re
 import sys
+from collections.abc import Callable
+from datetime import datetime
 from typing import Any
 
 SCHEMA_VERSION = "e43177bfe90b"  # what `alembic heads` says of the pinned nbgrader
+REFUSED = re.compile(r"(?m)^nbgrader\.[\w.]+\.(NbGraderException|ExchangeError): ")
 
 
 def skip_slow_imports() -> None:
@@ -40,3 +44,19 @@ def know_schema_version() -> None:
     from nbgrader import api
 
     api.get_alembic_version = lambda: SCHEMA_VERSION
+
+
+def mend_formgrader(read_timestamp: Callable[[Any, str, str], datetime | None]) -> None:
+    """Read timestamps with this function, which must not raise, and show a refusal without its traceback."""
+    if not (api := sys.modules.get("nbgrader.apps.api")):
+        return
+    stock = api.capture_log
+
+    def capture_log(*arguments: Any) -> dict[str, Any]:
+        result = stock(*arguments)
+        if "[ERROR]" in result.get("log", "") and REFUSED.search(result.get("error", "")):
+            del result["error"]
+        return result
+
+    vars(api)["capture_log"] = capture_log
+    api.NbGraderAPI.get_submitted_timestamp = read_timestamp

@@ -1,19 +1,24 @@
 """`chainrule report`: one page about the class."""
 
+import os
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
+from urllib.parse import quote
 
-from autograder.feedback.page import TEMPLATES
+from autograder.feedback.page import TEMPLATES, heading_of
 from autograder.gradebook.store import open_book
 from autograder.model import files
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
-from autograder.model.marks import Mark, show_span
+from autograder.model.marks import Lateness, Mark, show_span
 from autograder.model.result import ResultStatus
-from autograder.term.deadlines.dates import show_time
-from autograder.term.deadlines.lateness import read_policy
+from autograder.model.submission import TIMESTAMP
+from autograder.reports.needs import needs
+from autograder.term.deadlines.dates import read_stamp, show_time
+from autograder.term.deadlines.lateness import LatePolicy, read_policy
 from autograder.term.standing import Standing, Status, exercises, standings
 
 BINS = 10
@@ -42,6 +47,13 @@ class Outcomes:
     notebook: str
     name: str
     tones: Counter[str] = field(default_factory=Counter)
+
+
+class Mistake(NamedTuple):
+    name: str
+    students: int
+    share: float  # of those whose work could be run
+    exercises: list[tuple[str, int]]
 
 
 def _tone(mark: Mark) -> str:
@@ -75,41 +87,51 @@ def _outcomes(course: Course, assignment: str, people: list[Standing]) -> list[O
     return [each for each in outcomes.values() if each.tones]
 
 
-def _mistakes(people: list[Standing]) -> list[tuple[float, int, str, str]]:
-    """The share is of those whose notebook could be run."""
-    ran, made = Counter[str](), Counter[tuple[str, str, str]]()
+def _mistakes(people: list[Standing]) -> list[Mistake]:
+    """Each counts a student once, in however many exercises they made it."""
+    ran, made, places = 0, Counter[str](), defaultdict[str, Counter[str]](Counter)
     for person in people:
-        for notebook, result in person.results.items():
-            ran[notebook] += result.status == ResultStatus.GRADED
-            made.update((notebook, test, name) for test, names in result.mistakes.items() for name in names)
+        ran += any(result.status == ResultStatus.GRADED for result in person.results.values())
+        theirs = [
+            (name, test)
+            for result in person.results.values()
+            for test, names in result.mistakes.items()
+            for name in names
+        ]
+        made.update(dict(theirs).keys())
+        for name, test in theirs:
+            places[name][test.removeprefix("test_")] += 1
     return [
-        (count / ran[notebook], count, name, test) for (notebook, test, name), count in made.most_common()
+        Mistake(name, count, count / ran, places[name].most_common()) for name, count in made.most_common()
     ]
 
 
-def _needs(person: Standing, remedy: str) -> list[str]:
-    """What a human must do beyond marking the written answers."""
-    if person.is_partner:
-        return []
-    if person.status == Status.UNPLACED:
-        return ["Work that may be theirs could not be placed. Run chainrule collect."]
-    if person.status == Status.NOT_GRADED:
-        return ["The latest submission is not graded yet. Run chainrule grade."]
-    needs = [f"A change waits: {hold}." for hold in person.holds if not hold.declined]
-    if not person.marks:
-        return needs
-    if person.marks.lateness.undecided:
-        needs.append(f"{person.marks.lateness}. {remedy}")
+def _attempted_nothing(person: Standing) -> bool:
+    if not (person.marks and person.results) or any(person.marks.cells.values()):
+        return False
     for title, notebook in person.marks.notebooks.items():
-        doubts = person.results[title].doubts if title in person.results else []
-        tests = [name for name, mark in notebook.marks.items() if mark.awaiting and not mark.written]
-        if doubts and (notebook.flagged or tests):
-            needs += [f"{title}: {doubt}." for doubt in doubts]
-        elif tests:
-            needs.append(f"{title}: check the mark of {', '.join(tests)}.")
-        elif notebook.flagged:
-            needs.append(f"{title}: flagged in the formgrader.")
-    return needs
+        result = person.results.get(title)
+        tests = {name for name, mark in notebook.marks.items() if not mark.written}
+        if not result or result.doubts or result.answers.keys() - tests - set(result.blank):
+            return False
+    return True
+
+
+def _lateness(course: Course, assignment: str, person: Standing, policy: LatePolicy) -> Lateness:
+    """Of work that is not graded yet, too."""
+    folder = course.path("submitted", assignment, person.submitter)
+    if person.marks or not folder.is_dir():
+        return person.marks.lateness if person.marks else Lateness()
+    stamp = {TIMESTAMP: (folder / TIMESTAMP).read_bytes()} if (folder / TIMESTAMP).is_file() else {}
+    return policy.lateness(person.submitter, read_stamp(stamp, course.exchange_zone)[0])
+
+
+def _link(course: Course, assignment: str, person: Standing) -> str:
+    """To their feedback if it is written, and otherwise to what they handed in."""
+    pages = sorted(course.path("feedback", assignment, person.student).glob("*.html")) if person.marks else []
+    submitted = course.path("submitted", assignment, person.submitter)
+    target = pages[0] if len(pages) == 1 else pages[0].parent if pages else submitted
+    return quote(os.path.relpath(target.resolve(), course.root / "reports")) if target.exists() else ""
 
 
 def report(course: Course, assignment: str) -> Path:
@@ -121,6 +143,7 @@ def report(course: Course, assignment: str) -> Path:
     deadline, mistakes = policy.deadline, _mistakes(people)
     page = TEMPLATES.get_template("report.html").render(
         assignment=assignment,
+        heading=heading_of(course, assignment),
         due=deadline.due and show_time(deadline.due, zone),
         size=len(people),
         statuses=Counter(person.status for person in people),
@@ -128,10 +151,12 @@ def report(course: Course, assignment: str) -> Path:
         outcomes=_outcomes(course, assignment, people),
         mistakes=mistakes[:MISTAKES_SHOWN],
         rarer=mistakes[MISTAKES_SHOWN:],
-        needs=[(person, needs) for person in people if (needs := _needs(person, policy.remedy))],
+        needs=[(person, found) for person in people if (found := needs(person, policy.remedy))],
         unmarked=[person for person in people if person.status == Status.AWAITING and not person.is_partner],
         missing=[person for person in people if person.status == Status.NOT_SUBMITTED],
-        late=[person for person in people if person.marks and str(person.marks.lateness)],
+        late=[(person, by) for person in people if str(by := _lateness(course, assignment, person, policy))],
+        empty=[person for person in people if _attempted_nothing(person)],
+        link=lambda person: _link(course, assignment, person),
         extensions={student: show_span(by.total_seconds()) for student, by in deadline.extensions.items()},
     )
     path = course.root / "reports" / f"{assignment}.html"

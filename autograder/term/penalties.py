@@ -52,8 +52,8 @@ class Penalties:
             holds.append(Hold(HoldKind.POLICY, marks.score, marks.score - spared, WHY))
         return holds
 
-    def read_marks(self) -> dict[str, StudentMarks]:
-        everyone = read_marks(self.book)
+    def read_marks(self, students: Collection[str] | None = None) -> dict[str, StudentMarks]:
+        everyone = read_marks(self.book, students)
         for marks in everyone.values():
             self.charge(marks)
         return everyone

@@ -1,9 +1,10 @@
 """Is this score final, and if not, why? Marking, feedback, export and the report all ask here."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
+from autograder.gradebook.flags import Flag, read_flags
 from autograder.gradebook.holds import Basis, Hold, HoldKind, read_bases, read_holds
 from autograder.gradebook.releases import Channel, Release, record_release
 from autograder.gradebook.store import Book, open_book
@@ -39,6 +40,7 @@ class Standing:
     holds: list[Hold] = field(default_factory=list)  # changes that wait for `grade --accept`
     release: Release | None = None
     submitter: str = ""  # whose folders and marks these are: the student's own, or a partner's
+    flags: list[Flag] = field(default_factory=list)  # raised on the marking page
 
     @property
     def is_partner(self) -> bool:
@@ -96,22 +98,30 @@ def _place(course: Course, assignment: str, person: Standing, basis: Basis | Non
         person.status = _status(
             person.marks, person.results, stands=bool(held and held.old is not None and person.release)
         )
+        if person.status is Status.FINAL and any(f.notebook in person.marks.notebooks for f in person.flags):
+            person.status = Status.FLAGGED
     else:
         person.status = Status.NOT_GRADED if handed_in else Status.NOT_SUBMITTED
         person.marks, person.results = None, {}
 
 
 def _standings(
-    course: Course, book: Book, penalties: Penalties, marks: dict[str, StudentMarks]
+    course: Course,
+    book: Book,
+    penalties: Penalties,
+    marks: dict[str, StudentMarks],
+    only: Collection[str] = (),
 ) -> dict[str, Standing]:
     names = {student.id: student.name for student in read_students(book.gradebook)}
-    holds, bases = read_holds(book), read_bases(book)
+    holds, bases, flags = read_holds(book), read_bases(book), read_flags(book)
     groups = penalties.policy.deadline.groups
-    everyone = {*names, *groups, *course.students("submitted", book.name)}
+    if only:
+        groups = {student: group for student, group in groups.items() if group.submitter in only}
+    everyone = {*only, *groups} if only else {*names, *groups, *course.students("submitted", book.name)}
     people = {}
     for student in sorted(everyone):
         person = Standing(student, names.get(student, ""), Status.NOT_SUBMITTED, marks.get(student))
-        person.submitter = student
+        person.submitter, person.flags = student, flags.get(student, [])
         person.release = penalties.releases.get(student)
         person.holds = penalties.holds_of(person.marks, holds.get(student, {}))
         _place(course, book.name, person, bases.get(student))
@@ -136,11 +146,11 @@ def mark_released(book: Book, people: Iterable[Standing], channel: Channel) -> N
     record_release(book, {each.submitter: each.marks for each in people if each.marks}.values(), channel)
 
 
-def read_standings(course: Course, assignment: str) -> dict[str, Standing]:
-    """Everyone in the gradebook or in submitted/, by id. It takes no lock, and writes nothing."""
+def read_standings(course: Course, assignment: str, only: Collection[str] = ()) -> dict[str, Standing]:
+    """Everyone in the gradebook or submitted/, or `only` these. It takes no lock, and writes nothing."""
     with open_book(course, assignment) as book:
         penalties = Penalties(course, book)
-        return _standings(course, book, penalties, penalties.read_marks())
+        return _standings(course, book, penalties, penalties.read_marks(only or None), only)
 
 
 def standings(course: Course, assignment: str) -> dict[str, Standing]:
