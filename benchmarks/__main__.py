@@ -22,7 +22,7 @@ GRADING: dict[str, Callable[..., None]] = {
         grading.keras,
     )
 }
-OTHERS = ("term", "similarity", "convolution", "generation", "cross_validation")
+OTHERS = ("term", "marking", "similarity", "convolution", "generation", "cross_validation")
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", help=f"any of {', '.join([*GRADING, *OTHERS])}; the default is all")

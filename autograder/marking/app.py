@@ -14,10 +14,10 @@ from autograder.feedback import markup
 from autograder.marking import settling, views
 from autograder.marking.classroom import Classroom
 from autograder.marking.desk import Desk, Draft, Stale, read_text
+from autograder.marking.handed_in import downloadable, handed_in
 from autograder.marking.links import Links
 from autograder.marking.rubric_edits import Unconfirmed, edit_rubric
 from autograder.marking.seats import Seat
-from autograder.marking.work import downloadable, handed_in
 from autograder.model.cells import Json
 from autograder.model.errors import Refusal, explain
 

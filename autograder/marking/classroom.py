@@ -71,7 +71,8 @@ class Classroom:
         return read_rubrics(self.book).get(question.place) or question.first_rubric()
 
     def work(self, student: str, title: str) -> Work:
-        return Work(self.course, self.book.name, student, title, self.source.get(title, []))
+        has_result = title in self.people[student].results
+        return Work(self.course, self.book.name, student, title, self.source.get(title, []), has_result)
 
     def _on_disk(self, student: str) -> tuple:
         steps = ("submitted", "autograded")

@@ -12,7 +12,7 @@ from autograder.gradebook.holds import HoldKind, save_hold
 from autograder.gradebook.tables import now
 from autograder.marking.classroom import Classroom
 from autograder.marking.desk import Stale, read_points, read_text, version, what_changed
-from autograder.marking.work import handed_in
+from autograder.marking.handed_in import handed_in
 from autograder.model import files
 from autograder.model.errors import Refusal
 from autograder.model.submission import TIMESTAMP

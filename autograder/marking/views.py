@@ -11,11 +11,11 @@ from autograder.gradebook.holds import HoldKind
 from autograder.marking import settling
 from autograder.marking.classroom import Classroom
 from autograder.marking.desk import Desk, version
+from autograder.marking.handed_in import previews
 from autograder.marking.progress import read_progress
 from autograder.marking.questions import Question
 from autograder.marking.rubric_edits import rubric_version
 from autograder.marking.seats import Seat
-from autograder.marking.work import handed_in, preview
 from autograder.model.cells import Json
 from autograder.model.errors import Refusal
 from autograder.model.result import ResultStatus
@@ -23,7 +23,7 @@ from autograder.reports.needs import NeedKind
 from autograder.term.deadlines.dates import show_time
 from autograder.term.standing import Status
 
-MOST_COMMENTS, MOST_FOUND, MOST_FILES = 100, 30, 30
+MOST_COMMENTS, MOST_FOUND = 100, 30
 
 
 def render(room: Classroom, name: str, **values: Any) -> str:
@@ -155,7 +155,7 @@ def submission(room: Classroom, student: str) -> str:
     """All of one student's work, with what settles it."""
     room.catch_up([student], [student])
     person, found = room.people[student], room.needs.get(student, [])
-    handed = handed_in(room.course, room.book.name, student) if found else {}
+    files, more_files = previews(room.course, room.book.name, student) if found else ([], 0)
     waiting = [hold for hold in person.holds if not hold.declined]
     return render(
         room,
@@ -166,10 +166,8 @@ def submission(room: Classroom, student: str) -> str:
         notebooks=[
             _notebook(room, student, title) for title in (person.marks.notebooks if person.marks else ())
         ],
-        files=[
-            preview(room.course, room.book.name, student, *each) for each in list(handed.items())[:MOST_FILES]
-        ],
-        more_files=max(0, len(handed) - MOST_FILES),
+        files=files,
+        more_files=more_files,
         can_decline=any(hold.kind is HoldKind.REGRADE and hold.old is not None for hold in waiting),
         needs_time=any(need.kind is NeedKind.LATENESS or "timestamp.txt" in need.text for need in found),
         history=read_history(room.book, student),

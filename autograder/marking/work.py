@@ -2,21 +2,19 @@
 
 import json
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from autograder.engine.repair import safe_markdown, sanitize
-from autograder.engine.repair.read_notebook import SubmittedCell, Unreadable, read, text_of
+from autograder.engine.repair.read_notebook import SubmittedCell
 from autograder.feedback.page import SET_UP, STAFF, shown_cell
 from autograder.marking.questions import Question
 from autograder.model import files
 from autograder.model.cells import Cell, Json, Role, parse_cells
 from autograder.model.course import Course
-from autograder.model.submission import SECRET, read_submission
 
 ELSEWHERE = "This box is blank"  # opens the grader's note on an answer that was written in another place
-LOOK_BACK, MOST_OUTPUTS, LONGEST_PREVIEW = 8, 2, 30_000
+LOOK_BACK, MOST_OUTPUTS = 8, 2
 DELIMITERS = (
     ("ClearSolutions", "solution", "SOLUTION"),
     ("ClearHiddenTests", "test", "HIDDEN TESTS"),
@@ -35,7 +33,9 @@ def without_secrets(course: Course, code: str) -> str:
     return code
 
 
-def _shown(course: Course, cell: SubmittedCell, role: str, folder: Path, safe: sanitize.Outputs) -> Json:
+def untrusted_cell(
+    course: Course, cell: SubmittedCell, role: str, folder: Path, safe: sanitize.Outputs
+) -> Json:
     """A cell that our engine has not made safe."""
     made: Json = {"cell_type": cell.cell_type, "source": without_secrets(course, cell.source)}
     made["metadata"] = {"nbgrader": {"grade_id": cell.grade_id}}
@@ -55,7 +55,9 @@ class Answer(NamedTuple):
 class Work:
     """One notebook in autograded/, whether our engine or nbgrader's put it there."""
 
-    def __init__(self, course: Course, assignment: str, student: str, title: str, source: list[Cell]) -> None:
+    def __init__(
+        self, course: Course, assignment: str, student: str, title: str, source: list[Cell], has_result: bool
+    ) -> None:
         self.course, self.student = course, student
         self.folder = course.path("autograded", assignment, student)
         try:
@@ -63,9 +65,7 @@ class Work:
         except (FileNotFoundError, ValueError):  # not handed in, or `grade` is writing it just now
             notebook = {"cells": []}
         self.raw, self.cells = notebook["cells"], parse_cells(notebook)
-        self.is_ours = all("role" in cell.metadata.get("chainrule", ()) for cell in self.cells) and any(
-            raw.get("id") == "cell-0" for raw in self.raw[:1]
-        )
+        self.is_ours = has_result and all("role" in cell.metadata.get("chainrule", ()) for cell in self.cells)
         given = {cell.source for cell in source}
         self.roles = [self._role(cell, given) for cell in self.cells]
         self.index = {cell.grade_id: at for at, cell in enumerate(self.cells)}
@@ -85,7 +85,7 @@ class Work:
                 handed = SubmittedCell(
                     cell.cell_type, cell.source, "", cell.grade_id, False, outputs, cell.attachments
                 )
-                shown.append(_shown(self.course, handed, self.roles[at], self.folder, safe))
+                shown.append(untrusted_cell(self.course, handed, self.roles[at], self.folder, safe))
             else:
                 hidden = (
                     {"source": without_secrets(self.course, cell.source)} if cell.cell_type == "code" else {}
@@ -134,35 +134,3 @@ class Work:
             ]
             found += [i for i in near if self.raw[i].get("outputs")][-MOST_OUTPUTS:]
         return sorted(set(found))
-
-
-@dataclass
-class HandedFile:
-    name: str
-    size: int
-    cells: list[Json]  # of a notebook that can be read
-    text: str  # of any other file that is text
-    can_download: bool
-
-
-def downloadable(course: Course, name: str, content: bytes) -> bool:
-    """A notebook is shown instead, and a zip could hide the source."""
-    text = content.decode(errors="replace")
-    return not name.lower().endswith((".ipynb", ".zip")) and without_secrets(course, text) == text
-
-
-def handed_in(course: Course, assignment: str, student: str) -> files.Files:
-    found = read_submission(course, assignment, student).files
-    return {text_of(name): content for name, content in found.items() if not name.endswith(SECRET)}
-
-
-def preview(course: Course, assignment: str, student: str, name: str, content: bytes) -> HandedFile:
-    shown = HandedFile(name, len(content), [], "", downloadable(course, name, content))
-    folder, safe = course.path("submitted", assignment, student), sanitize.Outputs()
-    try:
-        shown.cells = [_shown(course, cell, Role.PLAIN, folder, safe) for cell in read(content)]
-    except Unreadable:
-        if b"\0" not in content[:LONGEST_PREVIEW] and not content.startswith(b"%PDF"):
-            text = re.sub(r"[A-Za-z0-9+/=]{200,}", "(a picture)", content.decode(errors="replace"))
-            shown.text = sanitize.cut(without_secrets(course, text), 10 * LONGEST_PREVIEW)
-    return shown

@@ -51,7 +51,7 @@ function drawPreview() {
   clearTimeout(previewing);
   const text = comment.value;
   const known = card.comments.find(([each]) => each === text);
-  const show = (html) => comment.value === text && Object.assign($("#preview"), { innerHTML: html, hidden: !html });
+  const show = (html) => comment.value === text && Object.assign($("#preview"), { innerHTML: html, hidden: !html || picked >= 0 });
   if (known || !text.trim()) return show(known?.[1] ?? "");
   previewing = setTimeout(() => post("preview", { text }).then((reply) => show(reply.html), () => {}), 200);
 }

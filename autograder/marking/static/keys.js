@@ -23,7 +23,10 @@ const atDesk = {
   r: views.editRubric,
   Escape: desk.dismiss,
 };
-const inViews = { Escape: () => ($("#alert").hidden ? views.goBack() : alarm("")) };
+const inViews = {
+  p: () => $("#view [data-stop]")?.focus(),
+  Escape: () => ($("#alert").hidden ? views.goBack() : alarm("")),
+};
 const actionOf = (key) => ($("#desk").hidden ? inViews : atDesk)[key] ?? everywhere[key];
 const ARROWS = { ArrowUp: -1, ArrowDown: 1 };
 

@@ -51,6 +51,7 @@ export function showName() {
 export const isEdited = () => !view.hidden && $$("[data-score]", view).some((each) => each.value !== each.defaultValue);
 
 export function goBack() {
+  if (isEdited() && !confirm("Leave without saving these scores?")) return;
   if (current !== "submission") return desk.card && desk.open(desk.card.question);
   return cameFrom === "desk" ? act(desk.reload) : list(cameFrom);
 }
@@ -89,7 +90,7 @@ view.addEventListener("submit", (event) => {
       (settled ? ($("[data-stop]", view) ?? view) : $("#work-pane")).focus();
       toast(settled ? "Settled" : "Saved");
     },
-    (error) => alarm(`Not saved. ${error.message}${error.stale ? " Press Esc twice, and open it again." : ""}`),
+    (error) => alarm(`Not saved. ${error.message}${error.stale ? " Leave this submission, and open it again." : ""}`),
   );
 });
 
