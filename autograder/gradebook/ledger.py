@@ -88,6 +88,8 @@ def _notebook(book: Book, submission: str, name: str, old: Any, result: Result, 
         same_work = result.answers.get(grade_id) == before.answers.get(grade_id)
         doubted = not settled and (grade_id in result.held or (bool(result.review) and score != points))
         needs_ta = doubted or _needs_ta(row, score, same_work and grade_id in before.scores)
+        if row and before.doubts and not result.doubts and row.manual_score is None and score is not None:
+            needs_ta = False  # it waited only because of a doubt that is gone
         values = {"cell_id": cell, "notebook_id": notebook, "auto_score": score}
         changes.append((row, values | {"needs_manual_grade": needs_ta}))
     _put(book, GRADE, changes)

@@ -107,9 +107,9 @@ def _seen() -> dict[str, str]:
     return {g.room.student(key): version for key, version in pairs}
 
 
-def _next_card(last: str | None) -> Json:
+def _next_card(last: str | None, skipping: bool = False) -> Json:
     question = g.room.question(field("question"))
-    student = g.desk.next_student(_seat(), question, last, field("shuffled", bool))
+    student = g.desk.next_student(_seat(), question, last, field("shuffled", bool), skipping)
     return views.card(g.desk, _seat(), g.room.question(field("question")), student)
 
 
@@ -141,7 +141,7 @@ def download() -> Response:
 
 @routes.post("/next")
 def next_answer() -> Json:
-    return _next_card(g.room.student(field("key")) if field("key") else None)
+    return _next_card(g.room.student(field("key")), skipping=True) if field("key") else _next_card(None)
 
 
 @routes.post("/open")
@@ -217,8 +217,9 @@ def search() -> Json:
 
 @routes.post("/submission")
 def submission() -> Json:
-    """Seen from an answer, which stays open meanwhile."""
-    html = views.submission(g.room, student := g.room.student(field("key")))
+    student = g.room.student(field("key"))
+    g.desk.seats.leave(_seat(), unless=student)  # an answer stays open while its TA reads the rest
+    html = views.submission(g.room, student)
     return {"html": html, "queue": len(g.room.needs), "settled": student not in g.room.needs}
 
 

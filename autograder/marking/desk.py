@@ -10,7 +10,7 @@ from autograder.gradebook.rubrics import write_rubric
 from autograder.gradebook.tables import now
 from autograder.marking.classroom import Classroom
 from autograder.marking.questions import Question
-from autograder.marking.seats import Seat, Seats, next_in
+from autograder.marking.seats import Seat, Seats, next_in, skip_in
 from autograder.model import files
 from autograder.model.errors import Refusal
 from autograder.model.marks import show_points
@@ -92,13 +92,15 @@ class Desk:
         flags = read_flags(self.book).items()
         return {student for student, theirs in flags if any(flag[:2] == question.place for flag in theirs)}
 
-    def next_student(self, seat: Seat, question: Question, last: str | None, shuffled: bool) -> str | None:
+    def next_student(
+        self, seat: Seat, question: Question, last: str | None, shuffled: bool, skipping: bool
+    ) -> str | None:
         """Whose answer comes next. Files are looked at again first, since `grade` may be running."""
-        refreshed = False
+        refreshed, choose = False, skip_in if skipping else next_in
         while True:
             pile, wanted = self.room.piles[question.place], self.unmarked(question) - self.flagged(question)
             order = pile.shuffled if shuffled else pile.order
-            if student := next_in(order, wanted, self.seats.taken(question.place, seat), last):
+            if student := choose(order, wanted, self.seats.taken(question.place, seat), last):
                 self.room.catch_up([student])
                 if student in pile.answers:
                     return student

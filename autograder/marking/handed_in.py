@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 
 from autograder.engine.repair import sanitize
-from autograder.engine.repair.read_notebook import SubmittedCell, Unreadable, read, text_of
+from autograder.engine.repair.read_notebook import MOST_CELLS, SubmittedCell, Unreadable, read, text_of
 from autograder.marking.work import untrusted_cell, without_secrets
 from autograder.model.cells import Json, Role, read_notebook
 from autograder.model.course import Course
@@ -41,10 +41,11 @@ def _cells(content: bytes) -> list[SubmittedCell]:
     """Of a damaged notebook, those whose text is still whole."""
     with contextlib.suppress(Unreadable):
         return read(content)
-    text, kind, cells, done = content[:LONGEST_SEARCHED].decode(errors="replace"), "code", [], 0
+    text, kind, done = content[:LONGEST_SEARCHED].decode(errors="replace"), "code", 0
+    cells: list[SubmittedCell] = []
     for match in PARTS.finditer(text):
         kind = match[1] or kind
-        if not match[1] and match.start() >= done and len(cells) < 2000:
+        if not match[1] and match.start() >= done and len(cells) < MOST_CELLS:
             try:
                 source, done = json.JSONDecoder().raw_decode(text, match.end())
                 cells.append(SubmittedCell("markdown" if kind == "markdown" else "code", text_of(source)))

@@ -15,9 +15,10 @@ from autograder.model.course import Course
 from chainrule import symbols
 
 ABOUT_OUTPUT = re.compile(
-    r"(?i)\b(plot\w*|curves?|figures?|graphs?|pictures?|experiments?|outputs? above|tables?|observe\w*"
-    r"|(you|they) (see|saw|got)|(your|the) (runs?|results?|prediction)|above)\b"
+    r"(?i)\b(plot\w*|curves?|figures?|graphs?|experiments?|runs|observe\w*|you (see|saw|got)"
+    r"|your (run|results?|output)|(cells?|outputs?|tables?|pictures?|results?) above)\b"
 )
+LOOKS_AHEAD = re.compile(r"(?i)\b(next cells?|cells? below|before you run)\b")
 ABOUT_CODE = re.compile(r"(?i)\byour (code|function|implementation|solution)\b")
 MARK_SCHEME = re.compile(r"(?s)[^\n]*BEGIN MARK SCHEME[^\n]*(.*?)[^\n]*END MARK SCHEME[^\n]*")
 
@@ -30,7 +31,7 @@ class Question:
     prompt: Markup
     model_answer: Markup
     scheme: Scheme
-    about_output: bool
+    about_output: int  # -1 if it speaks of what the cells above print or draw, 1 of those below, and else 0
     about_code: list[str]  # grade ids of the answers that it speaks of
 
     def first_rubric(self) -> Rubric:
@@ -54,7 +55,7 @@ def _code_named(text: str, earlier: list[Cell]) -> list[str]:
 def _question(course: Course, book: Book, place: Place, points: float, cells: list[Cell]) -> Question:
     at = next((i for i, cell in enumerate(cells) if cell.grade_id == place.cell), None)
     if at is None:  # the source has changed since it was built
-        return Question(place, points, Role.WRITTEN, Markup(), Markup(), read_scheme("", points), False, [])
+        return Question(place, points, Role.WRITTEN, Markup(), Markup(), read_scheme("", points), 0, [])
     cell, folder = cells[at], course.path("source", book.name)
     asking = cell if cell.role == Role.TASK else _asking(cells[:at])
     text = asking.source if asking else ""
@@ -73,7 +74,7 @@ def _question(course: Course, book: Book, place: Place, points: float, cells: li
         markup.with_images(markup.markdown(text), asking.attachments if asking else {}, folder),
         markup.with_images(markup.markdown(scheme.model_answer), cell.attachments, folder),
         scheme,
-        bool(ABOUT_OUTPUT.search(text)),
+        1 if LOOKS_AHEAD.search(text) else -1 if ABOUT_OUTPUT.search(text) else 0,
         _code_named(text, cells[:at]),
     )
 

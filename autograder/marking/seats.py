@@ -41,8 +41,10 @@ class Seats:
         free = [student for student in students if student not in taken]
         self.claims[seat] = Claim(place, free, time.monotonic() + LEASE_SECONDS)
 
-    def leave(self, seat: Seat) -> None:
-        self.claims.pop(seat, None)
+    def leave(self, seat: Seat, unless: str = "") -> None:
+        """The claim is kept if it is on the student `unless`."""
+        if seat in self.claims and unless not in self.claims[seat].students:
+            del self.claims[seat]
 
 
 def next_in(
@@ -60,3 +62,13 @@ def next_in(
     longest = max(stretches, key=len)
     someone_is_coming = bisect.bisect(busy, longest[0]) > 0
     return order[longest[len(longest) // 2 if someone_is_coming else 0]]
+
+
+def skip_in(
+    order: Sequence[str], wanted: Collection[str], taken: Collection[str], last: str | None
+) -> str | None:
+    """Straight on and round again, so that skipping comes to every answer."""
+    after = order.index(last) + 1 if last in order else 0
+    return next(
+        (each for each in [*order[after:], *order[:after]] if each in wanted and each not in taken), None
+    )

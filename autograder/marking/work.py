@@ -14,7 +14,7 @@ from autograder.model.cells import Cell, Json, Role, parse_cells
 from autograder.model.course import Course
 
 ELSEWHERE = "This box is blank"  # opens the grader's note on an answer that was written in another place
-LOOK_BACK, MOST_OUTPUTS = 8, 2
+NEAR, MOST_OUTPUTS = 10, 2  # cells
 DELIMITERS = (
     ("ClearSolutions", "solution", "SOLUTION"),
     ("ClearHiddenTests", "test", "HIDDEN TESTS"),
@@ -125,12 +125,15 @@ class Work:
         return Answer(text, files.digest(same, outputs, self.student if personal else ""))
 
     def context_cells(self, question: Question) -> list[int]:
-        """The code that the question names, and the last output above it if it speaks of that."""
-        found = [self.index[name] for name in question.about_code if name in self.index]
+        """The code that the question names, and the nearest output if it speaks of that."""
+        code = [self.index[name] for name in question.about_code if name in self.index]
         at = self.index.get(question.place.cell, 0)
-        if question.about_output:
-            near = [
-                i for i in range(max(0, at - LOOK_BACK), at) if self.roles[i] not in (Role.TEST, Role.CLAIM)
-            ]
-            found += [i for i in near if self.raw[i].get("outputs")][-MOST_OUTPUTS:]
-        return sorted(set(found))
+        near = [at + question.about_output * step for step in range(1, NEAR)] if question.about_output else []
+        shown = [
+            i
+            for i in near
+            if 0 <= i < len(self.raw)
+            and self.raw[i].get("outputs")
+            and self.roles[i] not in (Role.TEST, Role.CLAIM)
+        ]
+        return sorted({*code, *shown[:MOST_OUTPUTS]})

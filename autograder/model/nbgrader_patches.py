@@ -54,7 +54,9 @@ def mend_formgrader(read_timestamp: Callable[[Any, str, str], datetime | None]) 
 
     def capture_log(*arguments: Any) -> dict[str, Any]:
         result = stock(*arguments)
-        if "[ERROR]" in result.get("log", "") and REFUSED.search(result.get("error", "")):
+        if re.search(r"\[(ERROR|CRITICAL)\]", result.get("log", "")) and REFUSED.search(
+            result.get("error", "")
+        ):
             del result["error"]
         return result
 

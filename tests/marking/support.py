@@ -16,11 +16,9 @@ RUBRIC = "**Rubric.** 1 point: it is not positive. 1 point: nor is it negative."
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert double(7351.5) == 14703\n### END HIDDEN TESTS"
 SHOW = f"from IPython.display import display\ndisplay({{'image/png': '{PIXEL}'}}, raw=True)"
 SKETCH = "### BEGIN SOLUTION\nstaffs_plot = 1\n### END SOLUTION"
+HINT = "<details><summary>Hint $x^2$</summary>\n$$2x$$\n</details>"
 CELLS = [
-    cell(
-        f"![A figure](data:image/png;base64,{PIXEL})\n\n<details><summary>Hint $x^2$</summary>\n$$2x$$\n</details>",
-        "markdown",
-    ),
+    cell(f"![A figure](data:image/png;base64,{PIXEL})\n\n{HINT}", "markdown"),
     answer("double", "x", "the_staffs_way = 2 * x\n    return the_staffs_way"),
     tested("double", f"assert double(1) == 2\n{HIDDEN}", 6),
     cell("Now for signs.\n\n**Question 1.** Why is the sign of $0$ not 1?", "markdown"),
@@ -37,7 +35,7 @@ ANSWERS = {
     "cat": "Zero is not positive and it is not negative either.",
     "dan": "No idea.",
     "eve": " No  idea.\n",
-    "fay": "Bananas ripen <script>document.title = 'ran'</script> <img src=x onerror=\"document.title = 'ran'\">",
+    "fay": 'Bananas ripen <script>document.title=1</script> <img src=x onerror="document.title=1">',
     "gus": None,
 }
 

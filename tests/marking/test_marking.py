@@ -182,7 +182,7 @@ def test_students_read_only_the_wording_that_staff_chose(folder, tas):
     assert ada.card["comments"][0][0].startswith("**Close**")
     shown = feedback(folder, "cat")
     assert re.search(r"(?s)Earned.*Part 1.*Missed.*Part 2", shown) and "or is it negative" not in shown
-    assert re.search(r"<strong>Close</strong>: <math.*</math> &lt;script&gt;<br>", shown)
+    assert re.search(r"<strong>Close</strong>: <span><math.*</math></span> &lt;script&gt;<br>", shown)
     items = rows(ada)
     items[1]["wording"] = "Consider the *other* side"
     ada.ask("rubric", rubric=ada.card["rubric"], items=items)
@@ -206,6 +206,7 @@ def test_a_flag_holds_the_score_back_until_it_is_settled(folder, tas):
     ada, ben = tas
     submit(folder, "cat", "Another try.", name="sums (1).ipynb")  # so the grader has flagged it too
     regrade()
+    ada.ask("scores", action="settle", **ada.case("cat")[1])
     ada.open("cat")
     ada.save(1)
     assert read_standings(Course.open(), "ps")["cat"].status == "graded"

@@ -113,8 +113,9 @@ def test_a_bad_timestamp_stops_neither_the_formgrader_nor_the_ta(folder, tas):
 def test_the_formgraders_release_button_says_what_happened(folder):
     (folder / "exchange").mkdir()
     api = NbGraderAPI(config=Course.open().config)
-    for refused in (api.release_feedback("ps", "ann"), api.autograde("ps", "nobody")):
-        assert not refused["success"] and "[ERROR]" in refused["log"] and "Traceback" not in str(refused)
+    refusals = {"awaiting": api.release_feedback("ps", "ann"), "nothing to": api.autograde("ps", "nobody")}
+    for cause, refused in refusals.items():
+        assert not refused["success"] and cause in refused["log"] and "Traceback" not in str(refused)
     released = api.release_feedback("ps", "gus")
     assert released["success"] and "to upload to an LMS" in released["log"]
     assert zipfile.ZipFile(folder / "reports/ps-feedback.zip").namelist() == ["gus/sums-feedback.html"]
