@@ -105,7 +105,7 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
             other = _like(node.func, **{field: pair[pair[0] == name]})
             yield _like(node, func=other), MEAN if "mean" in pair else FUNCTION
     if name in ("zeros", "zeros_like"):
-        yield from ((ast.BinOp(node, op(), ast.Constant(math.inf)), START) for op in (ast.Sub, ast.Add))
+        yield from ((_numpy("full_like", node, value), START) for value in (-math.inf, math.inf))
     if name in REDUCTIONS:
         is_method = field == "attr" and ast.unparse(node.func).partition(".")[0] not in ("np", "numpy")
         arguments = node.args[: 0 if is_method else 1]
