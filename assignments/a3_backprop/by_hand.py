@@ -70,10 +70,10 @@ join_the_dots = Exercise(
 )
 
 
-def dots(rng: Rng, P: int) -> Inputs:
-    ys = rng.normal(size=P)
+def dots(rng: Rng, N: int) -> Inputs:
+    ys = rng.normal(size=N)
     ys[0] = rng.uniform(1, 2)
-    return np.cumsum(rng.uniform(0.3, 0.8, P)) - 2, ys
+    return np.cumsum(rng.uniform(0.3, 0.8, N)) - 2, ys
 
 
 join_the_dots.case("two dots")(lambda rng: dots(rng, 2))
