@@ -47,7 +47,8 @@ class Lender:
                     return notebook
         raise Refusal(
             f"{borrower.path} imports {name} from provided, but neither an earlier assignment nor another "
-            "notebook of its own defines it."
+            "notebook of its own defines it. If you deleted the one that did, put it back and name it in "
+            "c.Chainrule.leave_out."
         )
 
     def _gather(self, borrower: SourceNotebook, name: str, found: dict[str, Borrowed], seen: set) -> None:
