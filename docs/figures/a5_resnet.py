@@ -29,7 +29,7 @@ def residual_block() -> Figure:
     arrow(axes, (end, 2.2), (24.1, 2.2))
     axes.plot([2.4, 2.4, 18.2], [2.2, 5.2, 5.2], color=DATA, marker="o", markevery=[0], zorder=0)
     arrow(axes, (18.2, 5.2), (18.2, 3), DATA, linewidth=1.5)
-    box(axes, (9.9, 5.2), (10.5, 1.6), "nothing, or a projection:\na 1 × 1 convolution at the stride", DATA)
+    box(axes, (9.9, 5.2), (10.5, 1.6), "x itself, or a projection:\na 1 × 1 convolution at the stride", DATA)
     label(axes, (9.9, 0.7), "the branch", GREY)
     label(axes, (19.8, 4.4), "the skip", DATA)
     return sheet
