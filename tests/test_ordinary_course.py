@@ -195,7 +195,7 @@ def test_another_language_is_refused(graded, tmp_path):
     release = read(course / "release/ps/sums.ipynb")
     release["metadata"]["kernelspec"] = {"name": "ir", "language": "R", "display_name": "R"}
     write(course / "release/ps/sums.ipynb", json.dumps(release))
-    assert "has a kernel for R" in run(course, "chainrule", "grade", "ps", ok=False)
+    assert "is for R" in run(course, "chainrule", "grade", "ps", ok=False)
 
 
 @pytest.mark.parametrize("stub", ["raise NotImplementedError()", "pass", "return None  # to do"])
