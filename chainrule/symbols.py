@@ -4,11 +4,14 @@ import ast
 import functools
 import re
 import symtable
+import textwrap
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 LONGEST_CELL = 200_000  # characters; anything longer is data, and is not analysed
+# A magic or a shell line, perhaps assigned, or a request for help.
+IPYTHON_LINE = re.compile(r"(?m)^([ \t]*)(?:(?:\w+ *= *)?[%!].*|\?.*|[\w.]+\?+)$")
 
 
 class Statement(NamedTuple):
@@ -31,7 +34,7 @@ def _parse(source: str) -> ast.Module | None:
 def statements(source: str) -> tuple[Statement, ...]:
     """The top-level statements of a cell, with one per imported name. Empty if it does not parse."""
     if (tree := _parse(source)) is None:
-        source = re.sub(r"(?m)^([ \t]*)[%!].*$", r"\1pass", source)  # IPython's magics and shell lines
+        source = textwrap.dedent(IPYTHON_LINE.sub(r"\1pass", source))
         if (tree := _parse(source)) is None:
             return ()
     lines = re.split(r"\r\n|\r|\n", source)

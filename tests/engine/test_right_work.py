@@ -58,6 +58,9 @@ HABITS |= {
         "from concurrent.futures import ProcessPoolExecutor as Pool",
         "with Pool() as p: columns = list(p.map(job, numbers))",
     ),
+    "joblib": with_pool(
+        "from joblib import Parallel, delayed", "columns = Parallel(2)(map(delayed(one_fold), JOBS))"
+    ),
     "builtins_renamed_at_the_end": last_cell("range = 255 - 0\nlen = 3\nmax = min = 0"),
     "floating_point_errors_raise_at_the_end": last_cell(
         "np.seterr(all='raise')\nnp.sqrt = np.argsort = None"
@@ -116,7 +119,7 @@ def mended_at_the_end_though_later_answers_call_it(nb):
 @habit
 def mended_and_then_spoiled(nb):
     put(nb, "accuracy", WRONG_ACCURACY)
-    at_the_end(nb, ACCURACY, "def accuracy(a, b):\n    return 0", "del accuracy")
+    at_the_end(nb, ACCURACY, "def accuracy(a, b):\n    return 0", *["accuracy = 0"] * 9, "del accuracy")
 
 
 @habit
@@ -223,6 +226,26 @@ def helper_module_on_a_path_added_in_an_experiment(nb):
 def own_module_named_like_an_installed_library(nb):
     put(nb, "accuracy", "from filelock import accuracy")
     return {"filelock.py": f"import numpy as np\n{ACCURACY}".encode()}
+
+
+@habit
+def mended_among_shell_lines_in_an_experiment(nb):
+    put(nb, "accuracy", WRONG_ACCURACY)
+    in_the_experiment_below(nb, "test_accuracy", f"names = !ls\nnp.mean?\n{ACCURACY}")
+
+
+@habit
+def mended_in_a_script(nb):
+    put(nb, "accuracy", WRONG_ACCURACY)
+    at_the_end(nb, "%run -i fix.py")
+    return {"fix.py": ACCURACY.encode()}
+
+
+@habit
+def redefined_for_play_above_an_answer_that_calls_it(nb):
+    in_the_experiment_below(
+        nb, "test_nearest", "def nearest(dists, k):\n    return np.argsort(-dists)[:, :k]"
+    )
 
 
 @habit

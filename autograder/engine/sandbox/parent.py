@@ -44,7 +44,9 @@ def _provide_pools(site: Path) -> None:
     os.environ[pools.FOLDER] = str(site.parent)
     pools.install()
     files.write(site / "sitecustomize.py", Path(pools.__file__).read_bytes(), 0o644)
+    (site / files.KIT.name).symlink_to(files.KIT)  # a checkout, which holds it, may not be listed
     site.chmod(0o755)
+    sys.path.append(str(site))
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
 
 

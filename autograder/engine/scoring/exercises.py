@@ -108,7 +108,7 @@ class ExerciseScorer:
         return [name for name in later if self.hidden[name].verdict.credit]
 
     def _at_fault(self, name: str) -> tuple[str, ...]:
-        """The attempted exercises that `name` builds on and that fail, or were mended only later."""
+        """The attempted exercises that `name` builds on and that fail, or are not in their right version."""
         return tuple(
             need
             for need in self.exercises[name].needs
@@ -116,6 +116,7 @@ class ExerciseScorer:
             if attempt.verdict.status not in (VerdictStatus.PASSED, VerdictStatus.BLANK)
             or attempt.place > self.hidden[name].place
             or self._stub_left(need)
+            or (attempt.verdict.credit and self.notebook_run.redefined(need, self.hidden[name].place))
         )
 
     def _stub_left(self, name: str) -> list[str]:

@@ -14,7 +14,8 @@ from autograder.model.plan import NotebookPlan, Plan
 from chainrule import libraries, symbols
 
 STUB_LEFT = "Your code still reaches `raise NotImplementedError()`. Delete that line once you have answered."
-MOST_LATER_PLACES = 6
+MOST_LATER_PLACES = 8
+BINDS_UNSEEN = re.compile(r"%run\b|\bimport \*|\b(?:exec|reload|globals)\(")
 PATCH = re.compile(
     r"""(?<!self)\.(\w+) *=(?!=)|\bglobal (\w+)|(?:setattr|patch|object)\([^"'\n]*["'][\w.]*?(\w+)["']"""
 )
@@ -132,12 +133,28 @@ class NotebookRun:
     def later_places(self, exercise: str, raised: bool) -> list[int]:
         """People mend a function, or add its helper, below its test, and `check` then passes it."""
         indices = self._affecting(self.plan.exercises[exercise].hidden.functions)
-        if raised:  # what is missing may come from `import *`, a magic or a file
-            indices += [i for i, piece in enumerate(self.pieces) if piece.runs and piece.role == Role.OWN][
-                -1:
-            ]
-        places = {self.places[index] for index in indices}
-        return sorted(place for place in places if place > self.tests[exercise])[-MOST_LATER_PLACES:]
+        own = [
+            index
+            for index, piece in enumerate(self.pieces)
+            if piece.by_student and _runs(piece) or piece.rescued
+        ]
+        indices += [i for i in own if BINDS_UNSEEN.search(self.pieces[i].rescued or self.pieces[i].source)]
+        if raised:  # what is missing may be a file
+            indices += [index for index in own if self.pieces[index].role != Role.ANSWER][-1:]
+        places = sorted(
+            {self.places[index] for index in indices if self.places[index] > self.tests[exercise]}
+        )
+        return places[:MOST_LATER_PLACES] + places[MOST_LATER_PLACES:][-1:]
+
+    def redefined(self, exercise: str, place: int) -> bool:
+        """Whether a cell between its test and `place` gives one of its functions a new definition."""
+        functions = set(self.plan.exercises[exercise].hidden.functions)
+        return any(
+            each.kind == "definition" and each.binds & functions
+            for index, statements in enumerate(self._statements)
+            if self.tests[exercise] < self.places[index] <= place
+            for each in statements
+        )
 
     def refused_above(self, place: int, used: Iterable[str], raised: bool) -> str:
         """What was refused in a cell that `used` depends on. After an error, that may be any cell."""
