@@ -149,6 +149,14 @@ peeks.mistake(
     hint="A sound layer's output may move at the changed position and after it, and by rounding anywhere.",
 )
 peeks.alternative(
+    "cutting off the future",
+    code="""
+    def peeks(layer, x, rng):
+        whole = layer(x)
+        return any(np.abs(layer(x[:, :t]) - whole[:, :t]).max() > 1e-9 for t in range(1, x.shape[1]))
+    """,
+)
+peeks.alternative(
     "redrawing the whole future",
     code="""
     def peeks(layer, x, rng):

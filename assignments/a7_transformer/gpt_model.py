@@ -9,7 +9,8 @@ from autograder.exercise import Exercise, Inputs, Pair, Rng
 
 SINGLE = (
     "These inputs are float32, and the results must be too. A NumPy float64 such as `np.sqrt(d)`, "
-    "here or in a function that this one calls, widens all that it touches."
+    "or a new array such as `np.zeros(shape)`, here or in a function that this one calls, "
+    "widens all that it touches."
 )
 AFTER_OTHERS = "Here there are earlier positions in the cache, and the new ones come after them."
 OLDEST_FIRST = "The new keys and values stand before the old ones. The cache is oldest first."

@@ -28,7 +28,8 @@ def _mixing_layer(mixing: np.ndarray, normalized: bool) -> Callable[[np.ndarray]
         rounding = 1e-13 * np.sin(1e3 * np.sum(x))
         if normalized:
             x = (x - x.mean(axis=-1, keepdims=True)) / x.std(axis=-1, keepdims=True)
-        return np.einsum("tsd,nsd->ntd", mixing, x) + rounding
+        T = x.shape[1]  # cutting off the future is a sound test too
+        return np.einsum("tsd,nsd->ntd", mixing[:T, :T], x) + rounding
 
     return layer
 
