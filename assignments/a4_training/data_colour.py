@@ -4,9 +4,11 @@ import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
 
+# The notebook's images are float32, so a right answer may do just one of its steps in float32.
+TOL = 1e-5
 UNCLIPPED = "Some pixels have left the range from 0 to 1."
 
-adjust_brightness = Exercise("adjust_brightness", loop_free=("N", "H", "W"))
+adjust_brightness = Exercise("adjust_brightness", loop_free=("N", "H", "W"), tol=TOL)
 
 
 @adjust_brightness.case("darker and brighter")
@@ -28,7 +30,7 @@ adjust_brightness.mistake(
 )
 adjust_brightness.alternative("by transposing", "images + delta[:, None, None, None]", "(images.T + delta).T")
 
-adjust_contrast = Exercise("adjust_contrast", loop_free=("N", "H", "W"))
+adjust_contrast = Exercise("adjust_contrast", loop_free=("N", "H", "W"), tol=TOL)
 
 
 @adjust_contrast.case("less contrast")
@@ -67,7 +69,7 @@ adjust_contrast.alternative(
     "(factor * images.T + (1 - factor) * means.T).T",
 )
 
-greyscale = Exercise("greyscale", loop_free=("N", "H", "W"))
+greyscale = Exercise("greyscale", loop_free=("N", "H", "W"), tol=TOL)
 
 
 @greyscale.case("colour images")
@@ -89,6 +91,7 @@ greyscale.mistake(
 greyscale.mistake(
     "dropped the channel axis", "[..., None]", "", hint="The values are right, but the channel axis is gone."
 )
+greyscale.alternative("with float32 weights", "0.114]", "0.114], np.float32")
 greyscale.alternative(
     "channel by channel",
     code="""

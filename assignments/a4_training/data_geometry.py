@@ -5,6 +5,9 @@ import numpy as np
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes.preprocessing import follow_a_marker, is_uniform_flip_shift
 
+# The notebook's images are float32, so a right answer may do just one of its steps in float32.
+TOL = 1e-4
+
 flip = Exercise("flip", loop_free=("N", "H", "W"), keeps_inputs=True)
 
 
@@ -216,7 +219,7 @@ random_flip_shift.alternative(
     """,
 )
 
-warp_matrices = Exercise("warp_matrices", loop_free=("N",))
+warp_matrices = Exercise("warp_matrices", loop_free=("N",), tol=TOL)
 
 
 @warp_matrices.case("all three at once")
@@ -246,6 +249,7 @@ warp_matrices.mistake(
     "T",
     hint="Each 2 x 2 matrix is transposed. `.T` reverses all three axes, and `np.stack` can do the like.",
 )
+warp_matrices.alternative("with float32 cosines", "np.cos(angle)", "np.cos(angle).astype(np.float32)")
 warp_matrices.alternative(
     "as a product",
     code="""
@@ -258,7 +262,7 @@ warp_matrices.alternative(
     """,
 )
 
-bilinear_sample = Exercise("bilinear_sample", loop_free=("N", "h", "w"))
+bilinear_sample = Exercise("bilinear_sample", loop_free=("N", "h", "w"), tol=TOL)
 
 
 @bilinear_sample.case("points inside")
@@ -332,7 +336,7 @@ bilinear_sample.alternative(
     """,
 )
 
-affine_warp = Exercise("affine_warp", loop_free=("N", "H", "W"))
+affine_warp = Exercise("affine_warp", loop_free=("N", "H", "W"), tol=TOL)
 
 
 @affine_warp.case("a different matrix for each image")

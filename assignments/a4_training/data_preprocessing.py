@@ -5,7 +5,8 @@ import numpy as np
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes.preprocessing import pca_with_fixed_signs
 
-centre_channels = Exercise("centre_channels", loop_free=("N", "M", "H", "W"), keeps_inputs=True)
+# The notebook's images are float32, so a right answer may do just one of its steps in float32.
+centre_channels = Exercise("centre_channels", loop_free=("N", "M", "H", "W"), tol=1e-4, keeps_inputs=True)
 
 
 @centre_channels.case("colour images")
@@ -49,6 +50,9 @@ centre_channels.alternative(
     "train_images.mean(axis=(0, 1, 2))",
     "train_images.reshape(-1, images.shape[3]).astype(np.float32).mean(axis=0)",
     also=[("return images", "return images.astype(np.float32)")],
+)
+centre_channels.alternative(
+    "with only the images in float32", "return images", "return images.astype(np.float32)"
 )
 
 # Two close eigenvalues magnify the rounding error in their eigenvectors, hence the tolerance.

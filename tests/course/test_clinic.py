@@ -65,11 +65,11 @@ def test_the_update_ratio_gives_patient_6_away(ward):
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("train_with_penalty", [0.1]),
-        ("train_layer_by_layer", []),
-        ("train_in_slices", []),
-        ("train_in_pieces", [2]),
+        ("train_with_penalty", {"reg": 0.1}),
+        ("train_layer_by_layer", {}),
+        ("train_in_slices", {}),
+        ("train_in_pieces", {"piece_size": 2}),
     ],
 )
 def test_the_gradient_check_cannot_see_these_bugs(ward, name, settings):
-    assert ward["suspects_in"](lambda *arguments: ward[name](*arguments, *settings)) == []
+    assert ward["suspects_in"](ward[name], **settings) == []
