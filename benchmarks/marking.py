@@ -25,7 +25,7 @@ import psutil
 import requests
 
 from autograder.authoring.build import build
-from autograder.authoring.rubric import read_scheme
+from autograder.authoring.rubric import scheme_of
 from autograder.authoring.scaffold import init
 from autograder.authoring.simulate import simulate, written_answer
 from autograder.gradebook.hand_marks import Place, read_scored
@@ -80,7 +80,7 @@ def make_class(folder: Path, size: int) -> tuple[Course, Place]:
     (model,) = simulate(course, ASSIGNMENT, 1)
     grade(course, ASSIGNMENT, own_code=True)
     source = read_notebook(course.path("source", ASSIGNMENT) / f"{NOTEBOOK}.ipynb")[0]
-    answers = {c.grade_id: read_scheme(c.source, 0).model_answer for c in source if c.role == Role.WRITTEN}
+    answers = {c.grade_id: scheme_of(c).model_answer for c in source if c.role == Role.WRITTEN}
     words = " ".join(
         cell.source for cell in source if cell.role == Role.PLAIN and "base64" not in cell.source
     )

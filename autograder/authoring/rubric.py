@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autograder.authoring.source import SourceNotebook
 from autograder.gradebook.rubrics import Item
-from autograder.model.cells import without_markers
+from autograder.model.cells import Cell, Role, without_markers
 from autograder.model.marks import TINY, show_points
 
 HEADING = re.compile(r"\*\*Rubric[.:]?\*\*:?", re.IGNORECASE)
@@ -18,6 +18,8 @@ OPENING = re.compile(
     r"(?P<each> each\b| for each\b)?(?::\**| for\b|(?= if\b)|(?(each)|(?!)))"
 )
 CLOSING = re.compile(rf"(?m)({BULLET})(.*?) *\({POINTS}\)\.?$")
+MARK_SCHEME = re.compile(r"(?ms)^[^\n]*BEGIN MARK SCHEME[^\n]*(.*?)^[^\n]*END MARK SCHEME[^\n]*")
+IN_COMMENTS = re.compile(rf"(?im)^[ \t]*#+ *{HEADING.pattern}.*(?:\n[ \t]*#.*)*")
 
 
 class Scheme(NamedTuple):
@@ -58,11 +60,22 @@ def read_scheme(source: str, points: float) -> Scheme:
     return Scheme(model_answer.strip(), rubric, items, "\n\n".join(filter(None, map(str.strip, advice))))
 
 
+def scheme_of(cell: Cell) -> Scheme:
+    """A task has it in its mark scheme. A code cell has it in comments, and its solution is left out."""
+    text = cell.source
+    if cell.role == Role.TASK:
+        text = "\n\n".join(MARK_SCHEME.findall(text))
+    elif cell.cell_type == "code":
+        comments = IN_COMMENTS.search(without_markers(text))
+        text = re.sub(r"(?m)^[ \t]*#+ ?", "", comments[0]) if comments else ""
+    return read_scheme(text, cell.points or 0)
+
+
 def rubric_problems(sources: Iterable[SourceNotebook]) -> Iterator[str]:
     """For `verify`."""
     for source in sources:
         for cell in source.cells:
-            if cell.points is None or not (scheme := read_scheme(cell.source, cell.points)).rubric:
+            if cell.points is None or not (scheme := scheme_of(cell)).rubric:
                 continue
             total = sum(item.points for item in scheme.items if item.points > 0)
             if abs(total - cell.points) > TINY:

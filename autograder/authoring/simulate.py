@@ -4,7 +4,7 @@ import random
 import re
 from collections.abc import Collection
 
-from autograder.authoring.rubric import read_scheme
+from autograder.authoring.rubric import scheme_of
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.exercise import Exercise
 from autograder.model import files
@@ -79,7 +79,7 @@ def simulate(
             for cell in source.answer_cells(known[name])
         ]
         written = [cell for cell in source.cells if cell.role == Role.WRITTEN]
-        model_answers = {cell.grade_id: read_scheme(cell.source, 0).model_answer for cell in written}
+        model_answers = {cell.grade_id: scheme_of(cell).model_answer for cell in written}
         for student in students:
             rng = random.Random(f"{seed} {student} {path.name}")
             answers = _answers(source, exercises, rng, 0 if student == students[0] else rng.uniform(0, 0.3))

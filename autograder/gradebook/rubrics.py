@@ -50,7 +50,7 @@ def write_rubric(book: Book, place: Place, rubric: Rubric) -> None:
 
 
 def _lines(rubric: Rubric, mark: HandMark, most: float) -> list[Line]:
-    if mark.score is None or mark.awaiting or (mark.typed and not mark.chosen):
+    if mark.score is None or mark.awaiting or (mark.score and not mark.chosen):
         return []
     return [
         Line(item.wording or f"Part {number}", item.points, item.id in mark.chosen)

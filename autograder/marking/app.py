@@ -16,6 +16,7 @@ from autograder.marking.classroom import Classroom
 from autograder.marking.desk import Desk, Draft, Stale, read_text
 from autograder.marking.handed_in import downloadable, handed_in
 from autograder.marking.links import Links
+from autograder.marking.questions import Question
 from autograder.marking.rubric_edits import Unconfirmed, edit_rubric
 from autograder.marking.seats import Seat
 from autograder.model.cells import Json
@@ -109,8 +110,13 @@ def _seen() -> dict[str, str]:
 
 def _next_card(last: str | None, skipping: bool = False) -> Json:
     question = g.room.question(field("question"))
-    student = g.desk.next_student(_seat(), question, last, field("shuffled", bool), skipping)
-    return views.card(g.desk, _seat(), g.room.question(field("question")), student)
+    found = g.desk.next_student(_seat(), question, last, field("shuffled", bool), skipping)
+    return views.card(g.desk, _seat(), g.room.question(field("question")), *found)
+
+
+def _card_of(question: Question, student: str) -> Json:
+    g.room.catch_up([student])
+    return views.card(g.desk, _seat(), question, student, g.desk.unmarked(question))
 
 
 def _view(html: str) -> Json:
@@ -146,8 +152,7 @@ def next_answer() -> Json:
 
 @routes.post("/open")
 def open_answer() -> Json:
-    g.room.catch_up([student := g.room.student(field("key"))])
-    return views.card(g.desk, _seat(), g.room.question(field("question")), student)
+    return _card_of(g.room.question(field("question")), g.room.student(field("key")))
 
 
 @routes.post("/save")
@@ -160,8 +165,7 @@ def save() -> Json:
 @routes.post("/undo")
 def undo() -> Json:
     step = g.desk.undo(_seat())
-    card = views.card(g.desk, _seat(), step.question, next(iter(step.before)))
-    return card | {"undone": views.draft_of(step.after)}
+    return _card_of(step.question, next(iter(step.before))) | {"undone": views.draft_of(step.after)}
 
 
 @routes.post("/flag")

@@ -3,7 +3,6 @@
 Marks are not kept here. They are read from the gradebook each time, where other tools change them too.
 """
 
-import copy
 import os
 from collections.abc import Callable, Collection
 from pathlib import Path
@@ -133,9 +132,10 @@ class Classroom:
 
     def _penalties_for(self, students: Collection[str]) -> Penalties:
         """Reading the late policy is slow, so it is kept while it gives the penalties that are stored."""
-        for stored in read_marks(self.book, students, comments=False).values():
-            self._penalties.charge(charged := copy.deepcopy(stored))
-            if abs(charged.penalty - stored.penalty) > TINY:
+        for marks in read_marks(self.book, students, comments=False).values():
+            stored = marks.penalty
+            self._penalties.charge(marks)
+            if abs(marks.penalty - stored) > TINY:
                 self._penalties = Penalties(Course.open(self.folder), self.book)
                 break
         return self._penalties

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from autograder.gradebook.flags import Flag, raise_flag, read_flags
 from autograder.gradebook.hand_marks import HandMark, Scored, read_awaiting, read_scored, write_hand_mark
-from autograder.gradebook.rubrics import write_rubric
+from autograder.gradebook.rubrics import read_rubrics, write_rubric
 from autograder.gradebook.tables import now
 from autograder.marking.classroom import Classroom
 from autograder.marking.questions import Question
@@ -94,24 +94,26 @@ class Desk:
 
     def next_student(
         self, seat: Seat, question: Question, last: str | None, shuffled: bool, skipping: bool
-    ) -> str | None:
-        """Whose answer comes next. Files are looked at again first, since `grade` may be running."""
+    ) -> tuple[str | None, set[str]]:
+        """Whose answer comes next, and all that are unmarked. `grade` may be changing the files meanwhile."""
         refreshed, choose = False, skip_in if skipping else next_in
         while True:
-            pile, wanted = self.room.piles[question.place], self.unmarked(question) - self.flagged(question)
-            order = pile.shuffled if shuffled else pile.order
+            pile, unmarked = self.room.piles[question.place], self.unmarked(question)
+            order, wanted = pile.shuffled if shuffled else pile.order, unmarked - self.flagged(question)
             if student := choose(order, wanted, self.seats.taken(question.place, seat), last):
                 self.room.catch_up([student])
                 if student in pile.answers:
-                    return student
+                    return student, unmarked
             elif refreshed:
-                return None
+                return None, unmarked
             else:
                 self.room.refresh()
                 refreshed = True
 
     def _mark(self, ta: str, question: Question, draft: Draft) -> HandMark:
-        rubric = self.room.rubric(question)
+        if not (rubric := read_rubrics(self.book).get(question.place)):
+            # From now on, the source no longer changes it.
+            write_rubric(self.book, question.place, rubric := question.first_rubric())
         if not set(draft.chosen) <= {item.id for item in rubric.items}:
             raise Stale("An item that you chose has been taken out of the rubric.")
         typed = bool(draft.points.strip())
@@ -120,7 +122,6 @@ class Desk:
             if typed
             else rubric.score(draft.chosen, question.points)
         )
-        write_rubric(self.book, question.place, rubric)  # from now on, the source no longer changes it
         return HandMark(
             score, False, read_text(draft.comment), tuple(sorted(set(draft.chosen))), typed, ta, now()
         )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from autograder.authoring.rubric import Scheme, read_scheme
+from autograder.authoring.rubric import MARK_SCHEME, Scheme, read_scheme, scheme_of
 from autograder.feedback import markup
 from autograder.gradebook.hand_marks import Place
 from autograder.gradebook.rubrics import Item, Rubric
@@ -20,7 +20,6 @@ ABOUT_OUTPUT = re.compile(
 )
 LOOKS_AHEAD = re.compile(r"(?i)\b(next cells?|cells? below|before you run)\b")
 ABOUT_CODE = re.compile(r"(?i)\byour (code|function|implementation|solution)\b")
-MARK_SCHEME = re.compile(r"(?s)[^\n]*BEGIN MARK SCHEME[^\n]*(.*?)[^\n]*END MARK SCHEME[^\n]*")
 
 
 @dataclass
@@ -58,14 +57,7 @@ def _question(course: Course, book: Book, place: Place, points: float, cells: li
         return Question(place, points, Role.WRITTEN, Markup(), Markup(), read_scheme("", points), 0, [])
     cell, folder = cells[at], course.path("source", book.name)
     asking = cell if cell.role == Role.TASK else _asking(cells[:at])
-    text = asking.source if asking else ""
-    if cell.role == Role.TASK:
-        scheme = read_scheme("\n\n".join(MARK_SCHEME.findall(text)), points)
-        text = MARK_SCHEME.sub("", text)
-    elif cell.cell_type == "code":  # its solution is code, which no TA's link reaches
-        scheme = read_scheme("", points)
-    else:
-        scheme = read_scheme(cell.source, points)
+    text, scheme = MARK_SCHEME.sub("", asking.source) if asking else "", scheme_of(cell)
     text = text[max(0, text.rfind("**Question")) :]
     return Question(
         place,

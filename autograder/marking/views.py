@@ -82,10 +82,10 @@ def draft_of(hand: HandMark) -> Json:
     return {"chosen": hand.chosen, "points": f"{hand.score:g}" if typed else "", "comment": hand.comment}
 
 
-def card(desk: Desk, seat: Seat, question: Question, student: str | None) -> Json:
+def card(desk: Desk, seat: Seat, question: Question, student: str | None, unmarked: set[str]) -> Json:
     """A question with one answer to it, or with none if there is none left to hand out."""
     room, place = desk.room, question.place
-    unmarked, flagged, rubric = desk.unmarked(question), desk.flagged(question), room.rubric(question)
+    flagged, rubric = desk.flagged(question), room.rubric(question)
     total = len(room.piles[place].answers)
     desk.seats.leave(seat)
     shown = {

@@ -15,7 +15,7 @@ PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgG
 RUBRIC = "**Rubric.** 1 point: it is not positive. 1 point: nor is it negative."
 HIDDEN = "### BEGIN HIDDEN TESTS\nassert double(7351.5) == 14703\n### END HIDDEN TESTS"
 SHOW = f"from IPython.display import display\ndisplay({{'image/png': '{PIXEL}'}}, raw=True)"
-SKETCH = "### BEGIN SOLUTION\nstaffs_plot = 1\n### END SOLUTION"
+SKETCH = "### BEGIN SOLUTION\n# **Rubric.**\n# - 1 point: has axes\nstaffs_plot = 1\n### END SOLUTION"
 HINT = "<details><summary>Hint $x^2$</summary>\n$$2x$$\n</details>"
 CELLS = [
     cell(f"![A figure](data:image/png;base64,{PIXEL})\n\n{HINT}", "markdown"),

@@ -183,6 +183,9 @@ def test_students_read_only_the_wording_that_staff_chose(folder, tas):
     shown = feedback(folder, "cat")
     assert re.search(r"(?s)Earned.*Part 1.*Missed.*Part 2", shown) and "or is it negative" not in shown
     assert re.search(r"<strong>Close</strong>: <span><math.*</math></span> &lt;script&gt;<br>", shown)
+    ada.open("bob")
+    ada.save(points="0")
+    assert feedback(folder, "bob").count("Missed") == 2
     items = rows(ada)
     items[1]["wording"] = "Consider the *other* side"
     ada.ask("rubric", rubric=ada.card["rubric"], items=items)
@@ -231,7 +234,7 @@ def test_a_link_reaches_no_solution_or_hidden_test(folder, tas):
     write(folder / "submitted/hal/ps/submission_secret.txt", "exchange-secret")
     regrade()
     served = everything_served(tas[0], ["hal", "bob", "ann"])
-    assert "only the source notebook has" in served and "mine = 1" in served
+    assert "only the source notebook has" in served and "Has axes" in served and "mine = 1" in served
     assert not [each for each in (*SECRETS, "exchange-secret") if each in served]
     for name in ("sums.ipynb", "notes.txt", "submission_secret.txt", "../../../source/ps/sums.ipynb"):
         asked = {"key": tas[0].key("hal"), "name": name}

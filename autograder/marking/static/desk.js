@@ -7,6 +7,7 @@ let chosen = new Set();
 let together = false;
 let shuffled = localStorage.shuffled === "true";
 let touched = false;
+let holding = false; // whether the server should keep this answer from the other TAs
 let refused = false; // after a stale write, Enter does nothing until the TA has dismissed the warning
 let picked = -1; // among the comments on offer
 let filter = "";
@@ -112,7 +113,10 @@ function show(next, { remember = true, start = null } = {}) {
   $("#answer-pane").scrollTop = 0;
 }
 
-export function resume() {
+export const letGo = () => (holding = false);
+
+function resume() {
+  holding = true;
   showMain("desk");
   history.replaceState(null, "", `#${encodeURIComponent(card.question)}`);
   $("#answer-pane").focus();
@@ -242,7 +246,7 @@ comment.oninput = () => {
 $("#questions").onchange = (event) => open(event.target.value);
 
 setInterval(() => {
-  if (!card?.key || $("#desk").hidden) return;
+  if (!card?.key || !holding) return;
   const held = card;
   post("hold", { question: card.question, seen: card.seen }).then(
     (reply) => held === card && showOpenBy(reply.open_by),

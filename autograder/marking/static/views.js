@@ -18,6 +18,7 @@ export const list = (name) =>
   act(async () => {
     show(name, (await post(name)).html);
     student = null;
+    desk.letGo();
     history.replaceState(null, "", `#${name}`);
     toast("");
     ($("[data-first]", view) ?? $("[data-stop]", view) ?? view).focus();
@@ -40,6 +41,7 @@ export const submission = (key, named = false) =>
     show("submission", html);
     if (named) $("#owner").textContent = await nameOf(key);
     if (cameFrom === "desk") scrollTo(desk.card.question);
+    else desk.letGo();
     $("#work-pane").focus();
   });
 
