@@ -1,6 +1,7 @@
 """What a student reads from `check`."""
 
 import gzip
+import json
 import subprocess
 import sys
 
@@ -12,7 +13,7 @@ from chainrule.cases import Call, Case, Outcome, Recording, Status
 from chainrule.checker import CheckError
 from chainrule.compare import difference
 from chainrule.judge import assess, judge
-from tests.support import write
+from tests.support import by_id, plan_for, solved, write
 
 WANT = np.array([[1.0, 2.0, 4.0], [8.0, 3.0, 5.0]])
 
@@ -124,3 +125,24 @@ def test_nothing_heavy_is_imported_at_the_start(module):
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert module in loaded and not loaded & {"nbgrader", "tensorflow", "keras", "matplotlib"}
     assert ("autograder" in loaded) == module.startswith("autograder")
+
+
+def test_an_exercise_that_waits_for_another_notebook_says_so_once(said):
+    head = "from chainrule.own_work import from_own_notebook\n"
+    source = f"{head}@from_own_notebook('a0', 'first', 'provided.py')\ndef same(a, b): ...\n"
+    first, note = said(f"{source}def accuracy(a, b):\n    return same(a, b)", "accuracy").splitlines()
+    assert first == "accuracy: needs same, which is not attempted" and "your own first.ipynb" in note
+
+
+def test_grading_gives_the_diagnosis_that_check_does(said, built_course):
+    from autograder.engine.grade_submission import grade_submission
+    from autograder.model.course import Course
+    from autograder.model.submission import Submission
+
+    source = "def accuracy(a, b):\n    return np.sum(a == b) // len(a)"
+    by_id(work := solved(built_course), "accuracy")["source"] = source
+    submission = Submission("s", {"knn.ipynb": json.dumps(work).encode()}, only=["accuracy"])
+    graded = grade_submission(plan_for(Course.open(built_course), "a1_knn"), submission)
+    cause = "Likely cause: On line 2, check the operator in `np.sum(a == b) // len(a)`."
+    assert cause in said(source, "accuracy") and cause in graded.reports["knn"]["test_accuracy"].text
+    assert graded.results["knn"].mistakes == {"test_accuracy": ["used the wrong operator"]}
