@@ -138,7 +138,18 @@ def test_a_container_in_which_the_solution_fails_gives_no_score(root, built_cour
         results, said = submit(root, {"knn.ipynb": solved(built_course)}, ok=False)
     finally:
         aside.rename(library)
-    assert results is None and "Not graded, and not a 0: the instructor's own solution fails" in said
+    assert results is None and "Not graded, and not a 0" in said and "No module named 'jaxtyping'" in said
+
+
+def test_a_container_in_which_the_solution_scores_otherwise_gives_no_score(root, built_course):
+    packed = pickle.loads(raw := (path := root / "source/plan.pickle").read_bytes())
+    packed.scores["knn"]["test_accuracy"] += 1
+    path.write_bytes(pickle.dumps(packed))
+    try:
+        results, said = submit(root, {"knn.ipynb": solved(built_course)}, ok=False)
+    finally:
+        path.write_bytes(raw)
+    assert results is None and "the instructor's own solution fails test_accuracy" in said
 
 
 def test_where_nothing_confines_there_is_no_score(root, built_course):
