@@ -14,6 +14,8 @@ from chainrule import codec, finite_differences, meters, sources
 from chainrule.cases import Call, Outcome, Status
 from chainrule.own_work import OwnWorkMissing
 
+FLOAT32 = ("float32", "f4", "<f4")
+
 
 def run(call: Call, namespace: dict[str, Any]) -> Outcome:
     for name in call.functions:
@@ -69,7 +71,12 @@ def _result(call: Call, namespace: dict[str, Any]) -> Outcome:
         for position, (now, before) in enumerate(zip(inputs, codec.decode(call.inputs), strict=True), 1):
             if not hasattr(now, "bit_generator") and codec.encode(now) != codec.encode(before):
                 return Outcome(Status.CHANGED, message=f"{position}")
-    return Outcome(Status.RETURNED, value)
+    return Outcome(Status.RETURNED, value, single=_names_float32(functions))
+
+
+def _names_float32(functions: list[Callable]) -> bool:
+    codes = (code for function in sources.reachable(functions) for code in sources.nested(function.__code__))
+    return any(word in code.co_names or word in code.co_consts for code in codes for word in FLOAT32)
 
 
 def _measure(call: Call, namespace: dict[str, Any]) -> Outcome:

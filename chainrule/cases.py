@@ -39,6 +39,7 @@ class Outcome:
     lineno: int = 0
     line: str = ""
     undefined: str = ""  # the name that a NameError missed
+    single: bool = False  # the code works in float32 somewhere, whatever type its result has
 
     @classmethod
     def from_plain(cls, plain: Any) -> Self:

@@ -1,6 +1,7 @@
 """Judge one call: how much credit it earns, and what is plain to see."""
 
 import builtins
+import dataclasses
 import pkgutil
 from typing import Any, NamedTuple
 
@@ -52,6 +53,8 @@ def assess(case: Case, outcome: Outcome) -> Finding:
         return _reading(case, outcome.value)
     if case.judge:
         return _property(case, outcome)
+    if outcome.single and not case.tol:
+        case = dataclasses.replace(case, tol=SINGLE_TOL)
     found = differs(case, outcome.value, case.want)
     return Finding(0.0, found.text, found.vague, difference=found) if found else Finding(1.0)
 

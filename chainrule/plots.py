@@ -31,10 +31,9 @@ def image_grid(
 ) -> None:
     """Show (H, W) or (H, W, C) images. uint8 is shown as it is; anything else is stretched to its range."""
     count = -(-len(images) // columns)
-    height = count * (size + 0.22 * bool(len(titles))) + 0.35 * bool(title)
-    figure, axes = plt.subplots(
-        count, columns, figsize=(columns * size + 0.6 * bool(len(rows)), height), squeeze=False
-    )
+    heading, margin = 0.35 if title else 0, 0.6 if len(rows) else 0
+    height = count * (size + (0.22 if len(titles) else 0)) + heading
+    figure, axes = plt.subplots(count, columns, figsize=(columns * size + margin, height), squeeze=False)
     for index, ax in enumerate(axes.flat):
         ax.set_axis_off()
         if index >= len(images):
@@ -46,7 +45,7 @@ def image_grid(
             ax.set_title(str(titles[index]), fontsize=8, pad=2, y=1)
     for ax, label in zip(axes[:, 0], rows, strict=False):
         ax.text(-0.08, 0.5, label, transform=ax.transAxes, ha="right", va="center", fontsize=9)
-    top = 1 - (0.35 * bool(title) + 0.18 * bool(len(titles))) / height
+    top = 1 - (heading + (0.18 if len(titles) else 0)) / height
     figure.subplots_adjust(0.01, 0.01, 0.99, top, wspace=0.06, hspace=0.3 if len(titles) else 0.06)
     if title:
         figure.suptitle(title, fontsize=11, y=1, va="top")

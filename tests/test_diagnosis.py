@@ -43,7 +43,7 @@ def spoilt(array, where):
     (W + 0.1 * DOUT, W - 0.1 * DOUT, "The step has the right size and the wrong sign"),
     (WANT, WANT + B, "It lacks a term equal to `b`"),
     (WANT, WANT * DOUT, "It lacks a factor of `dout`"),
-    (WANT + 1e-6, WANT, "such as an eps"),
+    (WANT + 1e-6, WANT, "misplaced eps"),
     (W, W.sum(0), "right terms, but they are not yet combined"),
     (B[None], B, "only the shape is not"),
     (WANT**2, abs(WANT), "A square root is missing"),
@@ -56,7 +56,9 @@ def spoilt(array, where):
 def test_what_the_output_shows_is_said_without_a_hidden_value(got, want, says):
     assert says in told(got, want)
     first, *lines = told(got, want, hidden=True).splitlines()
-    assert says in "\n".join(lines) and not re.search(r"\d", re.sub(r"shape\[\d\]", "", "".join(lines)))
+    assert says in "\n".join(lines) and not re.search(
+        r"\d", re.sub(r"shape\[\d\]|float32", "", "".join(lines))
+    )
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -67,6 +67,16 @@ def test_what_comes_of_float32_inputs_is_judged_as_float32(dtype, credit):
     assert assess(case, Outcome(Status.RETURNED, 1 / 3 + 1e-7)).credit == credit
 
 
+@pytest.mark.parametrize("body, credit", [
+    ("x.astype(np.float32) * np.sqrt(x)", 1), ("np.array(x, 'float32') * np.sqrt(x)", 1),
+    ("x.astype(np.float32) * np.sqrt(x) * 1.001", 0), ("x * np.sqrt(x) + 1e-7", 0),
+])  # fmt: skip
+def test_a_step_in_float32_costs_nothing_though_the_result_is_float64(body, credit):
+    x = np.linspace(0.1, 0.9, 7)
+    case = Case("c", Call(["f"], codec.encode((x,))), want=x**1.5)
+    assert assess(case, calling.run(case.call, defined(f"def f(x): return {body}"))).credit == credit
+
+
 @pytest.mark.parametrize("want", [20_000, 10**9, 2**60, 2**63, 2**70])
 def test_integers_are_compared_exactly(want):
     assert difference(want, want) is None and difference(float(want), want) is None

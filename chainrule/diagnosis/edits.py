@@ -23,7 +23,7 @@ AXIS = Cause("used the wrong axis", "check the axis that {} works along")
 BROADCAST = Cause(
     "broadcast along the wrong axis", "check the shape of {}, and how it lines up in broadcasting"
 )
-DTYPE = Cause("kept integers or booleans", "{} holds integers or booleans, where floats are needed")
+DTYPE = Cause("used too narrow a dtype", "the dtype of {} is too narrow for the values that it must hold")
 FUNCTION = Cause("used the wrong function", "{} is not the operation that the formula asks for")
 MEAN = Cause("confused a sum and a mean", "check whether {} should add up or average")
 NUMBER = Cause("had a constant wrong", "check the constant in {}")

@@ -178,10 +178,8 @@ def _arrangement(numbers: Numbers, inputs: Inputs) -> Pattern | None:
 def _near_miss(numbers: Numbers, inputs: Inputs) -> Pattern | None:
     if far(numbers.got, numbers.want, NEAR).any() or not _is_rich(numbers.want):
         return None
-    hint = (
-        "So small an error usually comes from a small constant, such as an eps, that is extra or misplaced."
-    )
-    return Pattern("is very close", Cause("had an eps extra or misplaced", hint))
+    hint = "So small an error usually comes from an extra or misplaced eps, or from a step in float32."
+    return Pattern("is very close", Cause("were off by a tiny amount", hint))
 
 
 FINDERS = [_near_miss, _plain, _factor, _step, _term, _arrangement]
