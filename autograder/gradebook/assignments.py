@@ -1,10 +1,12 @@
 """Bring the gradebook's picture of an assignment up to date, even after students have been graded."""
 
 import json
+from collections.abc import Collection
 from typing import Any
 
 from nbgrader import api
 
+from autograder.gradebook.carry_marks import BY_HAND, carry_marks
 from autograder.gradebook.history import Cause, Reason, change_scores
 from autograder.gradebook.holds import Hold, HoldKind
 from autograder.gradebook.marks import read_marks
@@ -27,11 +29,10 @@ def _drop(db: Any, cell: Any, removed: list[Json]) -> None:
         *db.query(api.Grade).filter_by(cell_id=cell.id),
         *db.query(api.Comment).filter_by(cell_id=cell.id),
     ):
-        by_hand = {key: getattr(row, key, None) for key in ("manual_score", "extra_credit", "manual_comment")}
+        by_hand = {key: getattr(row, key, None) for key in BY_HAND}
         if by_hand := {key: value for key, value in by_hand.items() if value is not None}:
-            removed.append(
-                {"student": row.student.id, "notebook": cell.notebook.name, "cell": cell.name} | by_hand
-            )
+            place = {"student": row.student.id, "notebook": cell.notebook.name, "cell": cell.name}
+            removed.append(place | {"points": getattr(cell, "max_score", None)} | by_hand)
         db.delete(row)
     db.delete(cell)
 
@@ -88,36 +89,32 @@ def _save_notebooks(
     book.read_cells()
 
 
-def _keep_released_scores(book: Book, before: dict[str, StudentMarks]) -> int:
-    """Return how many would have fallen."""
-    releases, fallen = read_releases(book), 0
+def _keep_released_scores(book: Book, before: dict[str, StudentMarks], released: Collection[str]) -> int:
+    """Return how many would have fallen, or gone back to a TA."""
+    kept = 0
     for student, after in read_marks(book, comments=False).items():
-        old = before[student].score
-        if student in releases and after.score < old - TINY:
-            hold = Hold(HoldKind.REMOVED, old, after.score, "exercises were removed")
-            book.put(HOLD, student=student, **vars(hold))
-            fallen += 1
-    return fallen
+        old = before[student]
+        if student not in released or (old.awaiting and old.floor is None):
+            continue
+        if after.score < old.score - TINY or (after.awaiting and not old.awaiting):
+            why = "exercises were removed" if old.cells.keys() - after.cells.keys() else "exercises changed"
+            book.put(HOLD, student=student, **vars(Hold(HoldKind.REMOVED, old.score, after.score, why)))
+            kept += after.score < old.score - TINY
+    return kept
 
 
 def save_assignment(
     course: Course, name: str, notebooks: dict[str, list[Cell]], kernels: dict[str, Json]
 ) -> list[str]:
-    """One transaction. Marks given by hand to a cell that is gone are kept in a file."""
+    """One transaction. Return lines for the instructor."""
     notes: list[str] = []
-    archive = course.state / "removed-marks.jsonl"
 
     def write() -> None:
         removed: list[Json] = []
-        before = read_marks(book, comments=False)
+        before, points, released = read_marks(book, comments=False), book.graded, read_releases(book)
         _save_notebooks(book, notebooks, kernels, removed)
-        if removed:
-            with archive.open("a") as file:
-                file.writelines(json.dumps({"assignment": name} | mark) + "\n" for mark in removed)
-            notes.append(
-                f"{len(removed)} marks or comments were on cells that are gone. They are kept in {archive}."
-            )
-        if fallen := _keep_released_scores(book, before):
+        notes.extend(carry_marks(course, book, points, removed, released))
+        if fallen := _keep_released_scores(book, before, released):
             notes.append(
                 f"{fallen} released scores would fall. They stand until `chainrule grade {name} --accept`."
             )
@@ -125,7 +122,7 @@ def save_assignment(
     with open_gradebook(course) as gradebook:
         gradebook.update_or_create_assignment(name, course_id=gradebook.course_id)
         book = Book(gradebook, name)
-        change_scores(book, None, Reason(Cause.TEST, "exercises were added or removed"), write)
+        change_scores(book, None, Reason(Cause.TEST, "exercises or their points changed"), write)
     return notes
 
 

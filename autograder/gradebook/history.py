@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
+from autograder.gradebook.holds import HoldKind
 from autograder.gradebook.marks import Who, listed, read_marks
 from autograder.gradebook.store import Book
-from autograder.gradebook.tables import FORMAT, HISTORY, NOTEBOOK, VERSION
+from autograder.gradebook.tables import FORMAT, HISTORY, HOLD, NOTEBOOK, VERSION
 from autograder.model.marks import TINY, StudentMarks
 
 
@@ -78,12 +79,25 @@ def _row(book: Book, marks: StudentMarks, reason: Reason) -> dict[str, Any]:
     return {"assignment": book.name, "student": marks.student} | vars(reason) | scores
 
 
+def _follow_ta(book: Book, marks: StudentMarks, earlier: dict[str, float | None]) -> None:
+    """A TA's mark counts even where a released score stands in place of the earned one."""
+    if marks.floor is None:
+        return
+    pairs = [(earlier.get(name), score) for name, score in marks.cells.items()]
+    if moved := sum(new - old for old, new in pairs if old is not None and new is not None):
+        marks.floor += moved * (marks.earned / (marks.earned + marks.penalty) if marks.earned > 0 else 1)
+        theirs = HOLD.update().filter_by(assignment=book.name, student=marks.student, kind=HoldKind.REMOVED)
+        book.db.execute(theirs.values(old=marks.floor))
+
+
 def _unrecorded(book: Book, student: Who, present: dict[str, StudentMarks]) -> list[dict[str, Any]]:
     if not present:
         return []
     keys = {"name": book.name, "students": listed(student)}
     rows = book.db.execute(LATEST if student is None else LATEST_OF, keys)
     latest = {row.student: row for row in rows}
+    for name in present.keys() & latest.keys():
+        _follow_ta(book, present[name], latest[name].cells)
     return [
         _row(book, marks, OUTSIDE if name in latest else EARLIER)
         for name, marks in present.items()
@@ -122,6 +136,10 @@ def change_scores(
         changes = {}
         for name, after in read_marks(book, student, comments=student is None).items():
             _save_penalties(book, after, charge)
+            if reason.cause is Cause.TA and name in before:
+                _follow_ta(book, after, before[name].cells)
+            if after.floor is not None and not after.awaiting and after.earned > after.floor - TINY:
+                book.delete(HOLD, student=name, kind=HoldKind.REMOVED)  # the points are earned again
             changes[name] = Change(before.get(name), after)
             if name not in before or _differs(before[name], after):
                 rows.append(_row(book, after, reason))

@@ -11,7 +11,7 @@ from autograder.model.marks import show_points
 
 class HoldKind(StrEnum):
     REGRADE = auto()  # a new result, which is not recorded
-    REMOVED = auto()  # `build` took away exercises on which a released score had points
+    REMOVED = auto()  # `build` took away or reopened marks on which a released score rests
     POLICY = auto()  # a larger late penalty. It is worked out afresh each time, and never stored
 
 

@@ -5,6 +5,8 @@ import zipfile
 from pathlib import Path
 
 from nbgrader import api
+from nbgrader.exchange import default
+from nbgrader.utils import notebook_hash
 
 from autograder.gradebook.marks import read_marks
 from autograder.gradebook.receipts import Receipt, read_receipts
@@ -15,7 +17,7 @@ from autograder.gradebook.tables import BASIS, EXTENSION, FORMAT, RECEIPT, RELEA
 from autograder.model import files, result
 from autograder.model.course import Course
 from autograder.model.marks import StudentMarks
-from autograder.model.submission import read_submission
+from autograder.model.submission import SECRET, read_submission
 
 COPY_SECONDS = 60  # copying a course makes its files this much younger than each other
 
@@ -51,6 +53,16 @@ def _bases(course: Course, book: Book) -> None:
             book.put(BASIS, student=student, work=work, tests="", grader="")
 
 
+def _in_exchange(course: Course, book: Book, student: str) -> bool:
+    """Pages that were released one student at a time are in no zip."""
+    if not (path := course.path("submitted", book.name, student) / SECRET).is_file():
+        return False
+    folder = course.root / default.Exchange(config=course.config).root / course.directory.course_id
+    secret = path.read_text(errors="replace")
+    keys = [notebook_hash(secret=secret, notebook_id=name) for name in book.notebooks if secret]
+    return any((folder / "feedback" / f"{key}.html").exists() for key in keys)
+
+
 def _releases(course: Course, book: Book) -> None:
     """The feedback zip says whose pages went out. After a filled file, each final score is taken to have."""
     reports, receipts = course.root / "reports", read_receipts(book)
@@ -62,7 +74,8 @@ def _releases(course: Course, book: Book) -> None:
     sent: dict[Channel, list[StudentMarks]] = {Channel.FEEDBACK: [], Channel.EXPORT: []}
     for student, marks in read_marks(book).items():
         receipt = receipts.get(student, Receipt(""))
-        if any(entry.startswith(receipt.prefix or f"{student}/") for entry in entries):
+        in_zip = any(entry.startswith(receipt.prefix or f"{student}/") for entry in entries)
+        if in_zip or _in_exchange(course, book, student):
             sent[Channel.FEEDBACK].append(marks)
         elif exported and not marks.awaiting and (marks.timestamp or not receipt.late):
             sent[Channel.EXPORT].append(marks)

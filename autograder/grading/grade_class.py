@@ -12,11 +12,13 @@ from autograder.gradebook.store import Book, open_book
 from autograder.grading.make_plan import make_plan
 from autograder.grading.recorder import ResultRecorder, fingerprints
 from autograder.grading.released import accept_changes, review_released
+from autograder.grading.resubmission import find_graded
 from autograder.grading.summary import GradingSummary
 from autograder.model import files
 from autograder.model import result as stored
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
+from autograder.model.marks import TINY
 from autograder.model.plan import Plan
 from autograder.model.result import ResultStatus
 from autograder.model.submission import Submission, read_submission
@@ -28,13 +30,18 @@ def _stale(
     """By student, the notebooks whose submission or tests have changed, or whose record is not whole."""
     course, plan = recorder.course, recorder.plan
     scores, stale = read_auto_scores(recorder.book), {}
+    moved = {  # by a TA or the late policy, since the change was held
+        student
+        for student, marks in recorder.penalties.read_marks(recorder.holds).items()
+        if abs(marks.score - (recorder.holds[student].old or 0)) > TINY
+    }
     for student in students:
         folder = course.path("autograded", plan.assignment, student)
         results, hold = stored.load(folder), recorder.holds.get(student)
         names = [notebook.name for notebook in plan.notebooks]
         if results or hold:
             now = fingerprints(plan, read_submission(course, plan.assignment, student))
-            if hold and hold.fingerprint == files.digest(now) and student not in recorder.accepted:
+            if hold and hold.fingerprint == files.digest(now) and student not in recorder.accepted | moved:
                 continue  # it would only be held again
             names = [
                 name
@@ -51,6 +58,19 @@ def _stale(
         else:
             recorder.release_hold(student)  # the change was taken back
     return stale
+
+
+def _superseded(recorder: ResultRecorder, students: Iterable[str]) -> dict[str, Submission]:
+    """The work that counts while a resubmission waits, where the tests have changed since its grading."""
+    found = {}
+    for student in students:
+        hold, basis = recorder.holds.get(student), recorder.penalties.bases.get(student)
+        if not hold or not basis or basis.work in ("", hold.work) or student in recorder.accepted:
+            continue
+        outdated = (basis.tests, basis.grader) != (recorder.tests, files.code_digest())
+        if outdated and (kept := find_graded(recorder.course, recorder.plan.assignment, student, basis.work)):
+            found[student] = kept[1]
+    return found
 
 
 def _run(plan: Plan, work: Iterator[Submission], count: int, jobs: int, scheduler: str) -> Iterable[Graded]:
@@ -113,6 +133,9 @@ def grade(
         everything = [notebook.name for notebook in plan.notebooks]
         stale = dict.fromkeys(chosen, everything) if force else _stale(recorder, chosen, summary)
         summary.unchanged = len(chosen) - len(stale)
+        if earlier := _superseded(recorder, stale):
+            for graded in _run(plan, iter(earlier.values()), len(earlier), jobs, scheduler):
+                summary.note_superseded(graded, recorder.record(earlier[graded.student], graded, True))
         running: dict[str, Submission] = {}
 
         def submissions() -> Iterator[Submission]:

@@ -9,7 +9,7 @@ from autograder.engine.repair.find_work import overlay
 from autograder.gradebook.history import Cause, Change, Reason, change_scores
 from autograder.gradebook.holds import Basis, Hold, HoldKind, drop_hold, read_holds, save_hold
 from autograder.gradebook.ledger import write_results
-from autograder.gradebook.releases import Release
+from autograder.gradebook.releases import Channel, Release, record_release
 from autograder.gradebook.store import Book
 from autograder.grading.resubmission import attempts_far_less
 from autograder.model import files
@@ -17,7 +17,7 @@ from autograder.model import result as stored
 from autograder.model.course import Course
 from autograder.model.marks import TINY, StudentMarks
 from autograder.model.plan import Plan
-from autograder.model.result import Result
+from autograder.model.result import Result, ResultStatus
 from autograder.model.submission import Submission
 from autograder.term.deadlines.dates import read_stamp
 from autograder.term.penalties import Penalties
@@ -63,12 +63,24 @@ def _why_it_waits(change: Change, release: Release, reason: Reason, resubmitted:
     return reason.why if fell or reopened else ""
 
 
+def _as_marked(before: dict[str, Result], new: dict[str, Result]) -> dict[str, Result]:
+    """The same files hold the answers that a TA marked, though their digests are gone or have changed."""
+    return before | {
+        name: dataclasses.replace(
+            old := before.get(name, Result(ResultStatus.GRADED)),
+            answers=result.answers,
+            scores=result.scores | old.scores,
+        )
+        for name, result in new.items()
+    }
+
+
 class ResultRecorder:
     def __init__(
         self, course: Course, plan: Plan, book: Book, accepted: Collection[str], dry_run: bool
     ) -> None:
         self.course, self.plan, self.book = course, plan, book
-        self.accepted, self.dry_run = accepted, dry_run
+        self.accepted, self.dry_run = set(accepted), dry_run
         self.penalties = Penalties(course, book, accepted)
         self.holds = {
             student: holds[HoldKind.REGRADE]
@@ -77,8 +89,11 @@ class ResultRecorder:
         }
         self.tests = files.digest(*(notebook.fingerprint for notebook in plan.notebooks))
 
-    def record(self, submission: Submission, graded: Graded) -> Outcome:
-        """A kill cannot spoil this order: the stored fingerprints are cleared first, and set last."""
+    def record(self, submission: Submission, graded: Graded, superseded: bool = False) -> Outcome:
+        """With `superseded`, this is the work that counts while a newer submission waits, as it still will.
+
+        A kill cannot spoil this order: the stored fingerprints are cleared first, and set last.
+        """
         student, work = submission.student, submission.work
         folder = self.course.path("autograded", self.plan.assignment, student)
         names = [notebook.name for notebook in self.plan.notebooks]
@@ -91,11 +106,7 @@ class ResultRecorder:
 
         old, basis = self.penalties.bases.get(student), Basis(work, self.tests, files.code_digest())
         reason, same_work = _reason(old, basis), bool(old and old.work == work)
-        marked = {  # an upgrade may digest the same answers otherwise, which must not reopen their marks
-            name: dataclasses.replace(each, answers=graded.results[name].answers)
-            for name, each in before.items()
-            if reason.cause is Cause.UPGRADE and name in graded.results
-        }
+        marked = _as_marked(before, graded.results) if same_work else before
         shrunk = "" if same_work else attempts_far_less(self.course, self.plan, student, graded, before)
         hold = None
 
@@ -106,6 +117,8 @@ class ResultRecorder:
             if why and student not in self.accepted:
                 scores = (change.before.score if change.before else None, final_score(change.after))
                 hold = Hold(HoldKind.REGRADE, *scores, why, work, files.digest(digests))
+                if (last := self.holds.get(student)) and last.work == work:
+                    hold.declined = last.declined and (not same_work or last.fingerprint == hold.fingerprint)
             # A failure of the grader's must not take a released score away.
             if hold or self.dry_run or (release and graded.failed):
                 return False
@@ -119,16 +132,19 @@ class ResultRecorder:
             self.book,
             student,
             reason,
-            lambda: write_results(self.book, student, timestamp, graded.results, before | marked, basis),
+            lambda: write_results(self.book, student, timestamp, graded.results, marked, basis),
             lambda marks: self.penalties.charge(marks, work),
             keep,
         )[student]
         if self.dry_run or (graded.failed and student in self.penalties.releases):
             return Outcome(change, reason, hold)
-        if hold:
-            save_hold(self.book, student, hold)
-        else:
+        if not hold:
             self._write_folder(submission, graded, before)
+            if student in self.penalties.releases and not same_work:  # the release's protection passes to it
+                record_release(self.book, [change.after], Channel.ACCEPTED)
+        if hold and not superseded:
+            save_hold(self.book, student, hold)
+        elif not superseded:
             self.release_hold(student)
         return Outcome(change, reason, hold)
 

@@ -46,7 +46,9 @@ def review_released(
             summary.holds[student] = waiting
         if not marks or not release or student in summary.changes:
             continue
-        if abs(marks.score - release.score) > TINY:
+        if marks.awaiting and not holds and marks.floor is None:
+            summary.changes[student] = f"{show_change(release.score, None)}, since a TA has more to mark"
+        elif abs(marks.score - release.score) > TINY:
             entries = [entry for entry in read_history(book, student) if entry.time > release.time]
             causes = [
                 entry.reason.why for entry in entries if entry.old is not None and entry.old != entry.new

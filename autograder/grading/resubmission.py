@@ -1,12 +1,25 @@
-"""Notice a resubmission that is probably a mistake, such as the blank handout."""
+"""Work that has been replaced, and a resubmission that is probably a mistake, such as the blank handout."""
+
+from pathlib import Path
 
 from autograder.engine.grade_submission import Graded
 from autograder.engine.repair.find_work import find
 from autograder.engine.repair.match_cells import ANSWERS
 from autograder.model.course import Course
+from autograder.model.files import natural_order
 from autograder.model.plan import Plan
 from autograder.model.result import Result, ResultStatus
-from autograder.model.submission import read_folder
+from autograder.model.submission import Submission, read_folder
+
+
+def find_graded(course: Course, assignment: str, student: str, work: str) -> tuple[Path, Submission] | None:
+    """The files with this digest, on which the recorded scores rest. `collect` may have replaced them."""
+    shelf = sorted(course.replaced(assignment, student).glob("*"), key=lambda path: natural_order(path.name))
+    for folder in [course.path("submitted", assignment, student), *reversed(shelf)]:
+        submission = read_folder(folder, student, course.directory.ignore)
+        if folder.is_dir() and work in ("", submission.work):
+            return folder, submission
+    return None
 
 
 def _attempted(plan: Plan, results: dict[str, Result]) -> int:

@@ -32,19 +32,31 @@ class GradingSummary:
         ]
 
     def note(self, graded: Graded, outcome: Outcome) -> None:
-        student, (before, after) = graded.student, outcome.change
+        student = graded.student
         self.regraded.add(student)
         self.faults += graded.failed
         if outcome.hold and not graded.failed:
-            self.holds[student] = [outcome.hold]
+            if not outcome.hold.declined:
+                self.holds[student] = [outcome.hold]
             return
         self.note_doubts(student, graded.results)
         for name, result in graded.results.items():
             self.repairs += [f"{student}, {name}: {note}" for note in result.repairs]
-        if self.dry_run and not graded.failed and (not before or abs(before.score - after.score) > TINY):
-            self.changes[student] = (
-                f"{show_change(before.score if before else None, after.score)}, since {outcome.reason.why}"
-            )
+        self._foresee(graded, outcome)
+
+    def note_superseded(self, graded: Graded, outcome: Outcome) -> None:
+        self.faults += graded.failed
+        if not outcome.hold:
+            self._foresee(graded, outcome)
+
+    def _foresee(self, graded: Graded, outcome: Outcome) -> None:
+        before, after = outcome.change
+        if not self.dry_run or graded.failed:
+            return
+        reopened = before and after.awaiting and not before.awaiting
+        if not before or reopened or abs(before.score - after.score) > TINY:
+            change = show_change(before.score if before else None, None if reopened else after.score)
+            self.changes[graded.student] = f"{change}, since {outcome.reason.why}"
 
     def notes(self) -> list[str]:
         """What needs nothing from anyone."""

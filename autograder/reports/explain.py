@@ -7,26 +7,13 @@ from pathlib import Path
 from autograder.gradebook.history import HistoryEntry, read_history
 from autograder.gradebook.holds import Basis, read_bases, show_change
 from autograder.gradebook.store import Book, open_book
+from autograder.grading.resubmission import find_graded
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
 from autograder.model.marks import TINY, Mark, StudentMarks, show_points
-from autograder.model.submission import Submission, read_folder
 from autograder.reports.explain_tests import rerun
 from autograder.term.deadlines.dates import show_time
 from autograder.term.standing import Standing, exercises, read_standings
-
-
-def _graded_work(course: Course, book: Book, student: str) -> tuple[Path, Submission] | None:
-    """The files on which the recorded scores rest. `collect` may have replaced them since."""
-    work = read_bases(book).get(student, Basis()).work
-    for folder in [
-        course.path("submitted", book.name, student),
-        *course.replaced(book.name, student).glob("*"),
-    ]:
-        submission = read_folder(folder, student, course.directory.ignore)
-        if folder.is_dir() and work in ("", submission.work):
-            return folder, submission
-    return None
 
 
 def _files(person: Standing, folder: Path) -> Iterator[str]:
@@ -58,7 +45,7 @@ def _total(marks: StudentMarks, order: list[tuple[str, str]]) -> Iterator[str]:
         yield f"Lateness: {str(marks.lateness) or 'on time'}, no penalty."
         yield f"Total: {before}"
     if marks.score > marks.earned + TINY:
-        yield f"The released {show_points(marks.score)} stands."
+        yield f"{show_points(marks.score)} stands, as the score was released before the exercises changed."
 
 
 def _entry(entry: HistoryEntry, zone: str) -> Iterator[str]:
@@ -98,7 +85,7 @@ def explain(course: Course, assignment: str, student: str, exercise: str = "") -
             lines += _section(
                 "From the exercises to the total", _total(marks, _chosen(course, assignment, ""))
             )
-        history = read_history(book, marks.student if marks else student)
+        history = read_history(book, person.submitter or student)
     lines += _section("History", [line for entry in history for line in _entry(entry, zone)] or ["None yet."])
     # Much of this is the student's text, on its way to a terminal.
     return ["".join(c if c.isprintable() or c == "\n" else "?" for c in line) for line in lines]
@@ -118,13 +105,14 @@ def _scores(
         if not mark.written and (mark.by_hand or mark.score != mark.points)
     }
     lines, details = [], {}
-    if found := _graded_work(course, book, marks.student):
+    work = read_bases(book).get(marks.student, Basis()).work
+    if found := find_graded(course, book.name, marks.student, work):
         folder, submission = found
         lines += _section("What was graded", _files(person, folder))
         details = rerun(course, book, submission, short, lines) if short else {}
     else:
         lines += _section(
-            "What was graded", ["Those files were replaced by hand, so they cannot be run again."]
+            "What was graded", ["Those files were replaced or removed by hand, so they cannot be run again."]
         )
     shown = []
     for (notebook, name), mark in cells.items():

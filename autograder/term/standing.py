@@ -95,9 +95,8 @@ def _place(course: Course, assignment: str, person: Standing, basis: Basis | Non
     if held and not (person.release or held.declined):
         person.status, person.marks, person.results = Status.AWAITING, None, {}
     elif person.marks and (held or _is_current(course, assignment, person, work, basis)):
-        person.status = _status(
-            person.marks, person.results, stands=bool(held and held.old is not None and person.release)
-        )
+        waits = (held and held.old is not None) or person.marks.floor is not None
+        person.status = _status(person.marks, person.results, stands=bool(waits and person.release))
         if person.status is Status.FINAL and any(f.notebook in person.marks.notebooks for f in person.flags):
             person.status = Status.FLAGGED
     else:
