@@ -16,6 +16,7 @@ from autograder.handout.bundle import bundle
 from autograder.handout.gate import cleared_release
 from autograder.model.course import Course
 from autograder.model.errors import Refusal
+from chainrule import cases
 from tests.ordinary import tested as graded_cell
 from tests.small_course import add_notebook, built, configure, edit, hand_in
 from tests.support import ENVIRONMENT, ROOT, auto_scores, by_id, cell, notebook, read, run, write
@@ -170,6 +171,35 @@ def test_what_is_left_out_is_given_and_all_that_builds_on_it_runs(tmp_path):
     hand_in(tmp_path, "t", "hw", "sums", blank=True, quad="return 2 * double(x)")
     assert not grade(Course.open(tmp_path), "hw", jobs=1).alerts()
     assert auto_scores(tmp_path, "hw") == {"s": {"test_quad": 0}, "t": {"test_quad": 4}}
+
+
+def test_a_name_that_fits_two_exercises_is_refused(tmp_path):
+    for name in ("hw", "later"):
+        add_notebook(tmp_path, name, "sums", {"double": "return x + x", "negate": "return -x"})
+    configure(tmp_path, 'c.Chainrule.leave_out = ["double"]')
+    with pytest.raises(Refusal, match="could be 'hw/sums/double' or 'later/sums/double'"):
+        built(tmp_path, "hw")
+
+
+def test_an_exercise_that_helps_to_test_another_can_be_left_out(tmp_path):
+    add_notebook(tmp_path, "hw", "sums", {"double": "return x + x", "quad": "return double(double(x))"})
+    edit(tmp_path / "assignments/hw/quad.py", '"quad"', '"quad", functions=["quad", "double"]')
+    configure(tmp_path, 'c.Chainrule.leave_out = ["double"]')
+    assert built(tmp_path, "hw")[0].endswith("4 points.")
+
+
+def test_leaving_out_every_exercise_hands_out_no_open_answer(tmp_path):
+    add_notebook(tmp_path, "hw", "sums", {"double": "return x + x"})
+    add_notebook(
+        tmp_path, "later", "more", {"quad": "return double(double(x))"}, "from provided import double"
+    )
+    built(tmp_path, "hw", "later")
+    configure(tmp_path, 'c.Chainrule.leave_out = ["quad"]')
+    built(tmp_path, "later")
+    handed_out = cleared_release(Course.open(tmp_path), "later")[0]
+    for provided in (handed_out["provided.py"], (tmp_path / "release/later/provided.py").read_bytes()):
+        assert b"def double" in provided and b"x + x" not in provided
+    assert cases.loads(handed_out["checks/more.bin"]) == []
 
 
 def test_help_lists_every_command_and_there_is_a_version(tmp_path):

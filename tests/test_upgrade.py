@@ -113,3 +113,16 @@ def test_no_edit_of_the_instructors_is_ever_lost(mine, new):
     assert len(dict(cells)) == len(cells)
     for key in "abcdef":
         assert dict(cells).get(key) == (new if mine.get(key) == base.get(key) else mine).get(key)
+
+
+def test_a_deleted_file_is_no_conflict_and_a_pasted_cell_is_kept(folders):
+    ours, mine = folders
+    edit(ours / "assignments/hw1/entry.py", "one", "ONE")
+    (mine / "assignments/hw1/entry.py").unlink()
+    edit(ours / "source/hw2/n.ipynb", "one", "ONE")
+    pasted = read(path := mine / "source/hw2/n.ipynb")
+    pasted["cells"].append(pasted["cells"][1] | {"source": "pasted"})  # with the same id
+    write(path, pasted)
+    said = upgrade(mine)
+    assert "Conflict" not in said and "entry.py, which you deleted" in said
+    assert [each["source"][:3] for each in read(path)["cells"]] == ["ONE", "b", "c", "d", "pas"]

@@ -70,7 +70,8 @@ def cells_of(content: bytes) -> dict[str, Json]:
             if key not in SAVED and value not in ([], {}, "")
         }
         plain = {key: value for key, value in cell.items() if key not in ("outputs", "execution_count")}
-        cells[cell.get("id", f"cell-{number}")] = plain | {
+        key = cell.get("id", f"cell-{number}")
+        cells[f"{key}-{number}" if key in cells else key] = plain | {
             "source": "".join(cell["source"]),
             "metadata": metadata,
         }

@@ -133,6 +133,16 @@ def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]
     return f"{HEADER}\n{ordered}\n\n\n" + "\n\n\n".join(body) + "\n" if pieces else ""
 
 
+def has_provided(folder: Path) -> bool:
+    """Whether a build left a provided.py there. An ordinary course may have its own of that name."""
+    path = folder / "provided.py"
+    return (
+        path.is_file()
+        and path.read_bytes().startswith(b'"""Functions from ')
+        and b"Made by" in path.read_bytes()
+    )
+
+
 def provided_source(folder: Path) -> str:
     """The staff's provided.py for an assignment's source folder, or "" if it needs none."""
     return provided_text(merged(borrowings(folder).values()))

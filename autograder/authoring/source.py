@@ -42,7 +42,9 @@ class SourceNotebook:
     def answer_cells(self, exercise: Exercise) -> list[Cell]:
         answers = [cell for cell in self.code if cell.role == Role.ANSWER]
         for function in exercise.functions:
-            if not any(function in symbols.defined(cell.source) for cell in answers):
+            # One that only helps to test the first may be given code, as when the course leaves it out.
+            homes = answers if function == exercise.functions[0] else self.code
+            if not any(function in symbols.defined(cell.source) for cell in homes):
                 raise Refusal(f"{self.path}: no answer cell defines {function}, which {exercise.name} tests.")
         return [cell for cell in answers if symbols.defined(cell.source) & set(exercise.functions)]
 
@@ -99,11 +101,22 @@ def source_notebooks(course: Course, assignment: str) -> list[SourceNotebook]:
 
 
 def check_left_out(course: Course) -> None:
-    """A misspelt name would leave in what the instructor believes is out."""
+    """A misspelt name would leave in what is meant to be out, and a vague one would give answers away."""
     known: set[str] = set()
-    for path in (path for name in course.source_folders() for path in course.all_notebooks(name)):
-        for part in ["", *parts(read_notebook(path)[0])] if course.settings.leave_out else ():
-            known |= names_for(path.parent.name, path.stem, part) | {path.parent.name}
+    meant: dict[str, list[str]] = {name: [] for name in course.settings.leave_out}
+    for assignment in course.source_folders() if meant else ():
+        for path in course.all_notebooks(assignment):
+            gone = course.left_out(assignment, path.stem)
+            for part in ["", *parts(read_notebook(path)[0])]:
+                known |= (names := names_for(assignment, path.stem, part)) | {assignment}
+                for name in names & meant.keys() if part in ("", *gone) else ():
+                    meant[name].append(f"{assignment}/{path.stem}/{part}".rstrip("/"))
+    for name, places in meant.items():
+        if len(places) > 1:
+            raise Refusal(
+                f"c.Chainrule.leave_out names {name!r}, which could be {' or '.join(map(repr, places))}. "
+                "Write in full each one that you mean."
+            )
     for name in set(course.settings.leave_out) - known:
         near = difflib.get_close_matches(name, sorted(known), 1)
         raise Refusal(

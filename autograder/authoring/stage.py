@@ -17,7 +17,7 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import ClearSolutions, NbGraderPreprocessor, SaveCells
 
 from autograder.authoring.leave_out import trimmed
-from autograder.authoring.provided import provided_source
+from autograder.authoring.provided import has_provided, provided_source
 from autograder.authoring.record import Recorder
 from autograder.authoring.source import SourceNotebook, check_left_out, source_notebooks
 from autograder.authoring.students_provided import students_provided
@@ -161,8 +161,10 @@ def staged(
     sources = [source for source in source_notebooks(course, assignment) if source.path in paths]
     tested = [source for source in sources if source.tests]
     recorded = Recorder.of(course, assignment, seed).record(tested, jobs) if tested else {}
-    if recorded:
-        _write_beside_source(course, assignment, recorded)
+    # A notebook whose exercises are all left out still has its `check`, and still borrows.
+    checked = {path.stem: recorded.get(path.stem, {}) for path in paths if SourceNotebook(path).tests}
+    if checked or has_provided(course.path("source", assignment)):
+        _write_beside_source(course, assignment, checked)
     starters = starters_of(recorded)
     course.make_state()
     with tempfile.TemporaryDirectory(dir=course.state, prefix="staged-") as temporary:

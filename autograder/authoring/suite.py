@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from autograder.authoring.leave_out import trimmed
-from autograder.authoring.provided import borrowings, for_grading, merged
+from autograder.authoring.provided import borrowings, for_grading, has_provided, merged
 from autograder.authoring.source import SourceNotebook, source_notebooks
 from autograder.engine.repair.match_cells import same
 from autograder.model import files
@@ -123,7 +123,7 @@ def make_suite(
         _notebook(release / f"{name}.ipynb", originals.get(name), cells, recorded.get(name, {}))
         for name, cells in sorted(hidden.items())
     ]
-    if not recorded:
+    if not recorded and not has_provided(source):
         return Suite(assignment, notebooks, supporting)
     taken = borrowings(source)
     for notebook in notebooks:

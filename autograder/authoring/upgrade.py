@@ -86,7 +86,8 @@ def plan_upgrade(course: Course, unedited: Path | None = None) -> Upgrade:
         read_json(course.root / name)  # refuses one that is broken
     about: dict
     if unedited:
-        base, about = course_files(unedited), {"version": unedited, "empty": False}
+        base = course_files(unedited)
+        about = {"version": unedited, "empty": not any(map(assignment_of, base))}
     elif (course.root / BASE).exists():
         base, about = _recorded_base(course.root)
     else:
@@ -99,6 +100,9 @@ def plan_upgrade(course: Course, unedited: Path | None = None) -> Upgrade:
     upgrade.base |= {name: raw for name, raw in base.items() if assignment_of(name) in frozen}
     changed = [name for name in sorted(base | new) if base.get(name) != new.get(name)]
     for name in (name for name in changed if assignment_of(name) not in frozen | dropped):
+        if name in base and name not in mine:
+            upgrade.lines.append(f"Left alone: {name}, which you deleted.")
+            continue
         content, conflicts = merge_file(name, base.get(name), mine.get(name), new.get(name))
         if content != mine.get(name):
             upgrade.writes[name] = content
