@@ -52,10 +52,10 @@ def _check_agreement(ours: Path, theirs: Path, assignment: str) -> None:
         results = stored.load(course.path("autograded", assignment, student))
         for name, notebook in marks.notebooks.items():
             for key, mark in notebook.marks.items():
-                if (
-                    key not in results[name].retried
-                    and mark.score != mine[student].notebooks[name].marks[key].score
-                ):
+                score = mine[student].notebooks[name].marks[key].score
+                # A blank box that may be answered elsewhere goes to a TA, where nbgrader gives it 0.
+                elsewhere = mark.written and mark.score == 0 and score is None
+                if score != mark.score and key not in results[name].retried and not elsewhere:
                     raise RuntimeError(f"The scores differ: {student}, {name}, {key}")
 
 

@@ -15,6 +15,12 @@ ALIASES = {"tf": "tensorflow"}  # as in `from chainrule.quiet import tf`
 # Known to import without starting threads or reading the course. c.Chainrule.preload replaces the list.
 PRELOAD = ["jaxtyping", "keras", "matplotlib", "nose", "numpy", "pandas", "PIL", "pytest", "scipy"]
 PRELOAD += ["seaborn", "sklearn", "sympy", "tensorflow", "tqdm"]
+# In the sandbox, each library computes on one thread and keeps quiet.
+GRADING_ENVIRONMENT = {
+    "TF_NUM_INTRAOP_THREADS": "1",
+    "TF_NUM_INTEROP_THREADS": "1",
+    "TF_CPP_MIN_LOG_LEVEL": "3",
+}
 # Answers often import these, so a Gradescope image gets them if the instructor's machine has them.
 LIKELY = ["pandas", "scipy", "sklearn"]
 

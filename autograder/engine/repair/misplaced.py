@@ -16,6 +16,8 @@ DOCUMENT = re.compile(
 NO_ANSWERS = re.compile(r"(?i)(^|/)((requirements|licen[sc]e|start-here)[^/]*$|(data(sets?)?|checks|logs?)/)")
 LABEL = r"(?im)\b(?:q|question|answer|ans|a)[ .#]*{0}\b|^[ \t#*>(]*{0}[.):](?!\d)"
 ONE_STRING = re.compile(r"""(?:print\(|\w+ = )?(?:'[^']*'|"[^"]*")\)?""")
+FILLERS = {"about", "each", "from", "have", "many", "more", "than", "that", "their", "then", "there", "they"}
+FILLERS |= {"this", "what", "when", "which", "will", "with", "would", "your", "does", "should", "could"}
 SENTENCE = 4  # words
 REMARK = 12  # words; a comment on code is seldom as long
 
@@ -110,8 +112,8 @@ def in_other_boxes(pieces: list[Piece], blank: int) -> list[Misplaced]:
     for index in boxes:
         if (piece := pieces[index]).blank or not piece.ours:
             continue
-        words = {word for word in _words(piece.source) if len(word) > 3}
+        words = {word for word in _words(piece.source) if len(word) > 3} - FILLERS
         fit, own_fit = (len(words.intersection(_words(text))) for text in (asked, question(index)))
-        if re.search(LABEL.format(number) + r"|\S\s*?\n[ \t]*\n\s*\S", piece.source) or fit > own_fit:
+        if re.search(LABEL.format(number) + r"|\S\s*?\n[ \t]*\n\s*\S", piece.source) or fit > own_fit + 1:
             found.append(Misplaced(f"the box of {piece.ours.grade_id}", piece.source))
     return found

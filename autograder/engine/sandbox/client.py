@@ -20,16 +20,14 @@ from autograder.engine.sandbox.watch import TICK, Watch
 from autograder.model import files
 from autograder.model.errors import GraderFault, Refusal
 from autograder.model.policy import ALWAYS_DENIED, Confinement, Policy
-from chainrule import codec
+from chainrule import codec, libraries
 
 # All that a child sees of the grader's environment: what Python needs to start and to compute alike.
 INHERITED = ("HOME", "PYTHONPATH", "LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "TZ")
 THREADS = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
 ENVIRONMENT = {f"{library}_NUM_THREADS": "1" for library in THREADS} | {
     "VECLIB_MAXIMUM_THREADS": "1",
-    "TF_NUM_INTRAOP_THREADS": "1",
-    "TF_NUM_INTEROP_THREADS": "1",
-    "TF_CPP_MIN_LOG_LEVEL": "3",
+    **libraries.GRADING_ENVIRONMENT,
     "CUDA_VISIBLE_DEVICES": "",
     "MALLOC_ARENA_MAX": "2",
     "PYTHONHASHSEED": "0",
@@ -175,7 +173,7 @@ class Child:
         except psutil.NoSuchProcess:
             raise self.sandbox.fault() from None
         if breach:
-            raise EOFError if breach == "exited" else Stopped(breach)
+            raise Stopped(breach)
 
     def _receive(self) -> Any:
         while len(self.buffer) < (end := 4 + wire.length(bytes(self.buffer[:4]))):

@@ -68,7 +68,7 @@ class SeparateUser:
                 "This container has no Landlock, and may not change to another user. "
                 "Start it without --user and --cap-drop."
             ) from None
-        # A change of user resets both. TensorFlow needs the first, to read /proc/self.
+        # A change of user resets both. Some libraries need the first, to read /proc/self.
         libc.prctl(PR_SET_DUMPABLE, 1, 0, 0, 0)
         libc.prctl(PR_SET_PDEATHSIG, 9, 0, 0, 0)
         for path in needed:

@@ -34,7 +34,7 @@ class Watch:
         return self.last_cpu - (self.first_cpu or 0) + self.idle
 
     def breach(self) -> str:
-        """Return the limit that was passed, "exited" if the child is gone, or ""."""
+        """Return the limit that was passed, if any. Raise EOFError if the child is gone."""
         now = time.monotonic()
         if now - self.looked < TICK:
             return ""
@@ -45,7 +45,7 @@ class Watch:
         for process in _descendants(parent):
             with contextlib.suppress(psutil.Error, OSError), process.oneshot():
                 if process.pid == self.child and process.status() == psutil.STATUS_ZOMBIE:
-                    return "exited"
+                    raise EOFError
                 cpu += sum(process.cpu_times()[:4])
                 memory += max(0, process.memory_info().rss - inherited)
                 busy |= process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
