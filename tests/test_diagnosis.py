@@ -188,3 +188,24 @@ def test_no_result_breaks_the_diagnosis(data, want, anything, hidden):
         assert told(got, want, hidden=hidden).startswith("f: ")
         assert told((got, {"k": got}), (want, {"k": want}), ["a", "b"], hidden).startswith("f: ")
         assert told(want, anything, hidden=hidden).startswith("f: ")
+
+
+def test_an_edit_to_a_line_that_is_right_is_not_offered_in_place_of_the_bug(recording):
+    draft = DRAFT.replace("    dx = ", "    pull = 1.0 * slope\n    dx = ").replace(
+        "x_hat * slope", "x_hat * pull / 2"
+    )
+    said = str(inspected(recording, draft.replace("1.0 * slope", "slope * 2 * 0.5")))
+    assert "On line 6" in said and "On line 5" not in said
+
+
+def test_a_term_that_each_pass_of_a_loop_replaces_is_not_called_right():
+    solution = defined("def f(a, b):\n    return (a**2).sum() + (b**2).sum()")
+    case = Case("c", Call(["f"], codec.encode((W, DOUT))), want=(W**2).sum() + (DOUT**2).sum())
+    case.steps = calling.run(steps.request(case), solution).value
+    draft = "def f(a, b):\n    for each in (a, b):\n        total = (each**2).sum()\n    return total"
+    said = str(inspected(Recording("f", ["f"], 1, [case]), draft))
+    assert "Each pass of the loop replaces `total`" in said and "agree" not in said
+
+
+def test_no_step_is_spoken_of_where_the_input_itself_is_due():
+    assert "step" not in told(W + DOUT, W * (1 + 1e-16))

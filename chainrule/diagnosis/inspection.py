@@ -103,16 +103,16 @@ def inspect(*arguments: Any) -> list[str]:
         broken = steps.first_broken(seen) if seen and _is_broken(case, outcome) else Cause()
         if explained:
             return ["", "", broken.hint]
-        progress, suspects = "", list[int]()
+        progress = steps.Progress()
         if outcome.status == Status.RETURNED:  # an error has named its line
             wrong = {word for name in _wrong_outputs(case, outcome) for word in name.split()}
-            progress, suspects = steps.progress(seen, set(case.steps), wrong)
+            progress = steps.progress(seen, set(case.steps), wrong)
         ran = [each for each in functions if not seen or any(one.site.function is each for one in seen)]
         cause = _small_integers(case, namespace) or _from_the_text(ran, outcome)
         # A NaN in a special case is a matter of range, which no small edit explains.
         if not cause.hint and not (broken.hint and index) and quick and _is_safe_to_edit(functions):
-            cause = search.search(functions, suspects, _test_of_edits(every, case, outcome, namespace))
-        return [*cause, broken.hint or progress] if cause.hint else [*broken, progress]
+            cause = search.search(functions, progress, _test_of_edits(every, case, outcome, namespace))
+        return [*cause, broken.hint or progress.text] if cause.hint else [*broken, progress.text]
 
 
 def _outcome(case: Case, namespace: dict[str, Any]) -> Outcome:

@@ -112,6 +112,8 @@ def _step(numbers: Numbers, inputs: Inputs) -> Pattern | None:
             continue
         if _same(numbers.got, start, numbers):
             return Pattern(f"is `{name}`, unchanged")
+        if _same(numbers.want, start, numbers):  # no step is due
+            continue
         factor = _ratio(numbers.got - start, numbers.want - start, numbers)
         if math.isclose(factor, -1, rel_tol=1e-3):
             hint = f"The step has the right size and the wrong sign. Check which way `{name}` is moved."

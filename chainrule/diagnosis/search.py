@@ -10,7 +10,7 @@ import contextlib
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ import numpy as np
 
 from chainrule import sources
 from chainrule.diagnosis import edits
+from chainrule.diagnosis.steps import Progress
 from chainrule.diagnosis.words import Cause, listed, quoted
 
 SECONDS = 0.15  # of CPU time, for the whole search
@@ -97,7 +98,7 @@ def _repeated(spots: list[Spot]) -> Iterator[Candidate]:
                 yield from ((group, (ast.Name(name, ast.Load()), edits.VARIABLE)) for name in arguments)
 
 
-def _candidates(spots: list[Spot], suspects: list[int]) -> Iterator[Candidate]:
+def _candidates(spots: list[Spot], suspects: Collection[int]) -> Iterator[Candidate]:
     """The likeliest come first: slips before omissions, and suspect lines before others."""
     spots = sorted(spots, key=lambda spot: (spot.node.lineno not in suspects, spot.node.lineno))
     for spot in spots:
@@ -119,12 +120,23 @@ def _candidates(spots: list[Spot], suspects: list[int]) -> Iterator[Candidate]:
                 yield from (([spot], edit) for edit in found)
 
 
+def _confirmed_last(candidates: Iterator[Candidate], confirmed: Collection[int]) -> Iterator[Candidate]:
+    """An edit to a line that is right can make up for a bug further down, and so point away from it."""
+    later = []
+    for candidate in candidates:
+        if all(spot.node.lineno in confirmed for spot in candidate[0]):
+            later.append(candidate)
+        else:
+            yield candidate
+    yield from later
+
+
 class OutOfTime(BaseException):
     pass
 
 
-def search(functions: list[Callable], suspects: list[int], mends: Callable[[], bool]) -> Cause:
-    """`mends` says whether the code now in place does better. `suspects` are the lines to try first."""
+def search(functions: list[Callable], progress: Progress, mends: Callable[[], bool]) -> Cause:
+    """`mends` says whether the code now in place does better."""
     trees, deadline = sources.definitions(functions), time.process_time() + SECONDS
 
     def in_time() -> None:
@@ -137,7 +149,9 @@ def search(functions: list[Callable], suspects: list[int], mends: Callable[[], b
             loop.body.insert(0, ast.fix_missing_locations(ast.copy_location(guard, loop)))
     spots = [spot for function, tree in trees.items() for spot in _spots(function, tree)]
     with contextlib.suppress(OutOfTime), np.errstate(all="ignore"):
-        for chosen, (edited, cause) in _candidates(spots, suspects):
+        for chosen, (edited, cause) in _confirmed_last(
+            _candidates(spots, progress.suspects), progress.confirmed
+        ):
             in_time()
             function = chosen[0].function
             with contextlib.suppress(Exception):

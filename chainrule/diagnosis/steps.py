@@ -9,7 +9,7 @@ import contextlib
 import functools
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -202,15 +202,43 @@ def _names_read(function: FunctionType) -> set[str]:
     return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
 
 
-def progress(seen: list[Seen], known: set[int], wrong: set[str]) -> tuple[str, list[int]]:
-    """Say which variables, `wrong` outputs aside, are right so far. Also return the lines left to suspect."""
+def _is_overwritten(site: Site) -> bool:
+    """Whether a loop sets this variable on each pass, and nothing in that loop reads it."""
+    tree = sources.parsed(sources.text_of(site.function.__code__.co_filename))
+    loops = [
+        node
+        for node in ast.walk(tree)
+        if isinstance(node, ast.For) and node.lineno < site.statement.lineno <= (node.end_lineno or 0)
+    ]
+    read = {
+        n.id
+        for loop in loops
+        for n in ast.walk(loop)
+        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
+    }
+    return (
+        bool(loops)
+        and isinstance(site.statement, ast.Assign)
+        and site.name.isidentifier()
+        and site.name not in read
+    )
+
+
+class Progress(NamedTuple):
+    text: str = ""
+    suspects: Collection[int] = ()  # lines
+    confirmed: Collection[int] = ()
+
+
+def progress(seen: list[Seen], known: set[int], wrong: set[str]) -> Progress:
+    """Say which variables, `wrong` outputs aside, are right so far, and which lines are left to suspect."""
     marks: dict[Site, list[bool]] = defaultdict(list)
     for each in seen:
         if each.fingerprint is not None:
             marks[each.site].append(each.fingerprint in known)
     marks = {site: agrees for site, agrees in marks.items() if ".empty" not in ast.unparse(site.statement)}
     if not marks:
-        return "", []
+        return Progress()
     last = seen[-1].site.function
     cleared: dict[FunctionType, set[str]] = defaultdict(set)  # the variables that went into a right value
     suspects = set()
@@ -222,7 +250,10 @@ def progress(seen: list[Seen], known: set[int], wrong: set[str]) -> tuple[str, l
         elif site.function is last and not (site.returned and isinstance(site.node, ast.Name)):
             suspects.add(site.statement.lineno)
 
-    final = {site.name: agrees for site, agrees in marks.items() if site.name not in {"", "_", *wrong}}
+    # Such a variable ends with a right term where the whole sum is due, so its agreeing proves nothing.
+    lost = [site.name for site, agrees in marks.items() if len(agrees) > 1 and _is_overwritten(site)]
+    lost = [name for name in lost if name in _names_read(last)]
+    final = {site.name: agrees for site, agrees in marks.items() if site.name not in {"", "_", *wrong, *lost}}
     right = [f"`{name}`" for name, agrees in final.items() if agrees[-1]][-6:]
     at_first = [f"`{name}`" for name, agrees in final.items() if agrees[0] and not agrees[-1]][:3]
     sentences = []
@@ -235,7 +266,14 @@ def progress(seen: list[Seen], known: set[int], wrong: set[str]) -> tuple[str, l
         alone = isinstance(site.statement, ast.Assign) and isinstance(site.statement.targets[0], ast.Name)
         if alone and site.name and agrees[-1] and site.name not in _names_read(site.function):
             sentences.append(f"`{site.name}` is never used.")
+    sentences += [
+        f"Each pass of the loop replaces `{name}`, so only its last value is used." for name in lost
+    ]
     lines = sorted(suspects)
-    if lines and any(agrees[0] for agrees in marks.values()):
+    if lines and not lost and any(agrees[0] for agrees in marks.values()):
         sentences.append(f"The first step that could not be confirmed is {quoted_line(last, lines[0])}.")
-    return " ".join(sentences), lines
+    unsure = {
+        site.statement.lineno for site, agrees in marks.items() if not all(agrees) or site.name in wrong
+    }
+    confirmed = {site.statement.lineno for site in marks if site.name} - unsure
+    return Progress(" ".join(sentences), lines, confirmed)
