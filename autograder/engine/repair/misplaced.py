@@ -102,7 +102,8 @@ def in_other_boxes(pieces: list[Piece], blank: int) -> list[Misplaced]:
 
     def question(index: int) -> str:
         above = [piece.ours for piece in pieces[:index] if piece.ours]
-        return above[-1].released if above else ""
+        text = above[-1].released if above else ""
+        return text[max(0, text.rfind("**Question")) :]  # a long lead-in shares words with any answer
 
     boxes = [index for index, piece in enumerate(pieces) if piece.role == Role.WRITTEN]
     asked = question(blank)
