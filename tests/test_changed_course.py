@@ -80,7 +80,7 @@ def test_a_score_out_of_other_points_is_not_final(term):
 
 
 def test_a_released_score_stands_until_a_question_with_new_points_is_marked(released):
-    released.set_points("why", 5)
+    assert "out of 14 points, and is now out of 17" in released.set_points("why", 5)[1]
     released.grade()
     assert released.score() == 12
     released.mark("why", 5)

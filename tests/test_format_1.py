@@ -4,6 +4,7 @@ import shutil
 import sqlite3
 
 import pytest
+from nbgrader.utils import notebook_hash
 
 from autograder.gradebook.receipts import read_receipts
 from autograder.gradebook.store import open_book
@@ -95,6 +96,16 @@ def test_its_records_move_into_the_gradebook_and_nbgraders_tables_stay_as_they_a
     assert "Waits: zoe" in "\n".join(grade(Course.open(course), "hw", jobs=1).lines())
     scores = {who: row["hw"] or row["hw status"] for who, row in exported(course).items()}
     assert scores == {"zoe": "5.5", "sam": "lateness unknown", "eve": "8"}
+
+
+def test_pages_that_went_only_through_the_exchange_count_as_released(course):
+    (course / "reports/hw-feedback.zip").unlink()
+    configure(course, 'c.Exchange.root = "exchange"')
+    write(course / "submitted/zoe/hw/submission_secret.txt", "abc")
+    key = notebook_hash(secret="abc", notebook_id="sums")
+    write(course / "exchange" / Course.open(course).directory.course_id / f"feedback/{key}.html", "")
+    people = read_standings(Course.open(course), "hw")
+    assert people["zoe"].release.had_feedback and not people["sam"].release
 
 
 def test_a_copy_without_the_hidden_folder_is_refused(course):

@@ -202,6 +202,16 @@ def test_leaving_out_every_exercise_hands_out_no_open_answer(tmp_path):
     assert cases.loads(handed_out["checks/more.bin"]) == []
 
 
+def test_students_are_told_to_install_what_the_notebooks_import(tmp_path):
+    given = "import json, helper\nimport numpy\nfrom scipy import special"
+    write(tmp_path / "source/hw/helper.py", "import yaml")
+    add_notebook(tmp_path, "hw", "sums", {"double": "return x + x"}, given)
+    built(tmp_path, "hw")
+    bundle(Course.open(tmp_path), "hw")
+    text = zipfile.ZipFile(tmp_path / "bundles/hw.zip").read("hw/START-HERE.txt")
+    assert b"pip install jupyterlab pyyaml scipy chainrule_kit" in text
+
+
 def test_help_lists_every_command_and_there_is_a_version(tmp_path):
     commands = {
         each.callback.__name__

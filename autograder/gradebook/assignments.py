@@ -118,6 +118,15 @@ def save_assignment(
             notes.append(
                 f"{fallen} released scores would fall. They stand until `chainrule grade {name} --accept`."
             )
+        old, new = (
+            sum(worth for each in side.values() for _, worth in each.values())
+            for side in (points, book.graded)
+        )
+        if released and abs(old - new) > TINY:
+            notes.append(
+                f"{name} was released out of {old:g} points, and is now out of {new:g}. An export with "
+                "--scale or --out-of divides by the new total, so it would change grades that have gone out."
+            )
 
     with open_gradebook(course) as gradebook:
         gradebook.update_or_create_assignment(name, course_id=gradebook.course_id)

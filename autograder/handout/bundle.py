@@ -2,9 +2,11 @@
 
 import json
 import re
+from importlib import metadata
 from pathlib import Path
 
 import jinja2
+from packaging.utils import canonicalize_name
 
 from autograder.handout.gate import cleared_release
 from autograder.handout.kit import kit_wheel
@@ -37,12 +39,27 @@ def write_kit(course: Course) -> Path:
     return path
 
 
+def _code(raw: bytes) -> list[str]:
+    return [cell.source for cell in parse_cells(json.loads(raw)) if cell.cell_type == "code"]
+
+
+def _packages(notebooks: files.Files, contents: files.Files) -> list[str]:
+    """What the release imports that comes with neither the kit nor Jupyter."""
+    code = [text for raw in notebooks.values() for text in _code(raw)]
+    code += [raw.decode(errors="replace") for name, raw in contents.items() if name.endswith(".py")]
+    modules = {name.partition(".")[0] for name in symbols.imported(code)}
+    modules -= {re.split(r"[/.]", name)[0] for name in contents} | {"chainrule", "autograder", "IPython"}
+    modules -= {module for supplies in libraries.EXTRAS.values() for module in supplies}
+    installed = metadata.packages_distributions()
+    needed = {canonicalize_name(installed[module][0]) for module in modules if module in installed}
+    return sorted(needed.difference(libraries.NEEDS))
+
+
 def _extras(notebooks: files.Files) -> dict[str, list[str]]:
     """For each of the kit's extras, the notebooks that need it."""
     needed: dict[str, list[str]] = {}
     for name, raw in notebooks.items():
-        code = [cell.source for cell in parse_cells(json.loads(raw)) if cell.cell_type == "code"]
-        for extra in libraries.extras_for(symbols.imported_anywhere(code)):
+        for extra in libraries.extras_for(symbols.imported_anywhere(_code(raw))):
             needed.setdefault(extra, []).append(name)
     return needed
 
@@ -62,6 +79,7 @@ def bundle(course: Course, assignment: str) -> list[str]:
             for extra, names in _extras(notebooks).items()
         },
         own_work=b"from_own_notebook" in contents.get("provided.py", b""),
+        packages=" ".join(["jupyterlab", *_packages(notebooks, contents)]),
         kit=kit,
     )
     contents |= {kit: wheel, "START-HERE.txt": instructions.encode()}
