@@ -227,7 +227,7 @@ def test_a_fault_of_the_grader_is_no_grade(ps, monkeypatch):
     expected = a_class(ps, 2)
     regrade(ps, students=["s0"])
     with monkeypatch.context() as patch:
-        patch.setattr("autograder.engine.scoring.asserts.score_test", lambda *_: 1 / 0)
+        patch.setattr("autograder.engine.scoring.asserts._score_test", lambda *_: 1 / 0)
         summary = regrade(ps)
     assert summary.faults == 1 and "s1, sums: the grader failed: ZeroDivisionError" in summary.doubts[0]
     assert set(auto_scores(ps, "ps")["s1"].values()) == {None}
