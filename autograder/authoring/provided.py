@@ -112,9 +112,12 @@ def _stand_in(piece: Borrowed) -> str:
     """Its signature and docstring, which the students' stub shows too, so that help() works."""
     node = ast.parse(piece.text).body[0]
     assert isinstance(node, ast.FunctionDef | ast.ClassDef)
-    node.body = node.body[:1] if ast.get_docstring(node) else [ast.Pass()]
-    node.decorator_list = []
-    return f'@from_own_notebook("{piece.assignment}", "{piece.notebook}", __file__)\n{ast.unparse(node)}'
+    if ast.get_docstring(node):
+        declared = "\n".join(piece.text.splitlines()[node.lineno - 1 : node.body[0].end_lineno])
+    else:
+        node.body, node.decorator_list = [ast.Pass()], []
+        declared = ast.unparse(node)
+    return f'@from_own_notebook("{piece.assignment}", "{piece.notebook}", __file__)\n{declared}'
 
 
 def provided_text(pieces: list[Borrowed], still_open: Collection[tuple[str, str]] = ()) -> str:
