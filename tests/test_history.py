@@ -15,6 +15,7 @@ from autograder.model import files
 from autograder.model.course import Course
 from autograder.reports.explain import explain
 from autograder.reports.export import export
+from autograder.reports.lms_export import fill
 from autograder.term.deadlines.commands import due
 from autograder.term.standing import read_standings
 from tests.small_course import add_notebook, built, configure, edit, hand_in
@@ -208,3 +209,19 @@ def test_explain_shows_the_hidden_case_the_arithmetic_and_the_history(term):
         assert line in said
     assert "Hidden case" not in "\n".join(explain(term.course, "hw", "small", "square"))
     assert "There are: double, square" in run(term.root, "chainrule", "explain", "hw", "small", "x", ok=False)
+
+
+@pytest.mark.parametrize("names, accepted", [(["double", "square"], "75"), ([*EXERCISES, "halve"], "62.5")])
+def test_a_new_total_lowers_no_scaled_grade_that_has_gone_out(term, names, accepted):
+    def percent():
+        fill(term.course, write(term.root / "lms.csv", "Username,hw\nsmall,\n"), "hw", out_of=100)
+        return (term.root / "reports/lms-filled.csv").read_text().split(",")[-1].strip()
+
+    assert percent() == "83.33"
+    (term.root / "assignments/hw/negate.py").unlink()
+    add_notebook(term.root, "hw", "sums", {name: EXERCISES.get(name, "return x / 2") for name in names})
+    built(term.root, "hw")
+    term.grade()
+    assert percent() == percent() == "83.33"
+    term.grade(accept=True)
+    assert percent() == accepted

@@ -124,8 +124,8 @@ def save_assignment(
         )
         if released and abs(old - new) > TINY:
             notes.append(
-                f"{name} was released out of {old:g} points, and is now out of {new:g}. An export with "
-                "--scale or --out-of divides by the new total, so it would change grades that have gone out."
+                f"{name} was released out of {old:g} points, and is now out of {new:g}. In an export "
+                "with --scale or --out-of, no grade that has gone out falls until `grade --accept`."
             )
 
     with open_gradebook(course) as gradebook:

@@ -75,6 +75,8 @@ RELEASE = log(
     Column("score", Float),
     Column("work", String(32)),
     Column("notebooks", JSON),
+    Column("share", Float),
+    Column("points", Float),
 )
 SECTION = Table(
     "chainrule_section",

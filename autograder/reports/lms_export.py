@@ -109,6 +109,7 @@ def _fill(
         if maximum and out_of not in (None, maximum):
             raise Refusal(f"In {sheet.path}, {title!r} is out of {out_of:g}. Leave out --out-of.")
         theirs = f"In {sheet.path}, {title!r}"
+        score = people[student].score_to_scale if scale else score
         text = number(score * scale_factor(assignment, points, theirs, maximum or out_of or points, scale))
         for row in person.rows:
             if plain(row[column]) in ("ex", "excused", "na") or plain(row[changeable]) in ("no", "false"):

@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from autograder.gradebook.flags import Flag, read_flags
 from autograder.gradebook.holds import Basis, Hold, HoldKind, read_bases, read_holds
-from autograder.gradebook.releases import Channel, Release, record_release
+from autograder.gradebook.releases import Channel, Release, record_release, share_of
 from autograder.gradebook.store import Book, open_book
 from autograder.gradebook.students import read_students
 from autograder.gradebook.unplaced import read_unplaced
@@ -49,6 +49,13 @@ class Standing:
     @property
     def score(self) -> float | None:
         return self.marks.score if self.marks and self.status is Status.FINAL else None
+
+    @property
+    def score_to_scale(self) -> float:
+        """The score as a scaled export must take it: on today's total, at the share that stands."""
+        assert self.marks
+        waits = any(hold.kind is HoldKind.REGRADE for hold in self.holds)
+        return share_of(self.marks, self.release, waits)[0] * self.marks.points
 
 
 def _is_current(course: Course, assignment: str, person: Standing, work: str, basis: Basis | None) -> bool:

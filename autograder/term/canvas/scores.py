@@ -111,7 +111,8 @@ class ScoreExport:
             elif submissions[student].get("excused"):
                 self.excused.append(student)
             else:
-                posts.append(Post(person, submissions[student], round(person.score * factor, 2)))
+                score = person.score_to_scale if scale else person.score
+                posts.append(Post(person, submissions[student], round(score * factor, 2)))
         with open_book(course, assignment) as book:
             self.posts, policy = self._allowed(book, posts, overwrite), read_policy(course, book)
         self.changes = [each for each in self.posts if not _same(each.present, each.score)]
