@@ -10,10 +10,10 @@ from benchmarks.copying.course import ASSIGNMENT, write_class
 from benchmarks.copying.honest import SHORT, WAYS
 from benchmarks.timing import Timing, timed
 
-FIRST_SEED = 2000  # lower seeds were seen while the detector was developed
+FIRST_SEED = 3000  # lower seeds were seen while the detector was developed
 ALL = list(WAYS)
 # Functions, students, copies of each kind in a class, and classes.
-CLASSES = [(ALL, 30, 2, 10), (ALL, 300, 10, 2), (ALL, 2000, 20, 1), (SHORT, 30, 2, 10), (SHORT, 300, 10, 1)]
+CLASSES = [(ALL, 30, 2, 10), (ALL, 300, 10, 2), (ALL, 2000, 50, 1), (SHORT, 30, 2, 10), (SHORT, 300, 10, 1)]
 
 
 def measure(size: int, copies: int, seed: int, asked: list[str]) -> tuple[Counter[str], Timing]:

@@ -1,5 +1,6 @@
 """`chainrule similar`: read the class, the course's own answers and earlier terms, and rank the pairs."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -101,6 +102,7 @@ def compare(
     reader, works = Reader(course, assignment), [Held() for _ in sources]
     by_group: dict[int, set[Clue]] = {}
     left_out = {}
+    gc.freeze()  # parsing sets off many collections, which would each walk all that was imported
     for at, held, clues, problems in pool.run(
         _read, reader, enumerate(sources), len(sources), jobs, "Reading"
     ):
@@ -108,6 +110,7 @@ def compare(
         by_group.setdefault(groups[at], set()).update(clues)
         if at < len(students) and (problems or not held):
             left_out[students[at]] = "; ".join(problems) or "no answers were found"
+    gc.unfreeze()
     answered = {source.path.resolve() for source, held in zip(sources, works, strict=True) if held}
     for folder, term in terms.items():
         if not any(each.path.resolve() in answered for each in term):

@@ -7,7 +7,9 @@ import numpy as np
 
 BEST = 5  # answers in the score that finds partial copies
 MOST_PAIRS = 50_000
-TRIMMED = 0.98  # pairs above this quantile do not set the scale, since copies would stretch it
+QUARTILES_APART = 1.35  # in standard deviations of a normal distribution
+LEVELS = 100  # closeness is rounded to these steps when people are counted
+UNSHARED = 0.5  # of the weight of a feature that one person has, since a disguise makes such features too
 Held = dict[str, np.ndarray]  # the features of a submission's answers
 
 
@@ -24,26 +26,24 @@ class Rarity:
         authors = [at for at, work in enumerate(works) if answer in work]
         held = [works[at][answer] for at in authors]
         self.size, self.people = len(works), len(set(groups[authors]))
+        self.portion = np.zeros(self.size)  # how much of a person each submission is
+        self.portion[authors] = 1 / np.bincount(groups[authors])[groups[authors]]
         self.holder = np.repeat(authors, [len(each) for each in held])
         self.features, self.which = np.unique(np.concatenate(held), return_inverse=True)
         self.counts = np.bincount(np.unique(self.which * self.size + groups[self.holder]) // self.size)
         self.weights = np.log((self.people + 1) / self.counts).astype(np.float32)
+        self.weights[self.counts == 1] *= UNSHARED
         self.totals = np.bincount(self.holder, self.weights[self.which], self.size).astype(np.float32)
 
     def count(self, feature: int) -> int:
         return int(self.counts[np.searchsorted(self.features, feature)])
 
-    def _evidence(self, shared: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
-        """High only where much rare code is shared, and is also most of both answers."""
-        # The root keeps one long function, which two people may write alike, from outweighing several.
-        return np.sqrt(shared) * shared**2 / np.maximum(one * other, 1e-6)
-
     def between(self, one: int, other: int) -> float:
+        """High where much rare code is shared, and is also most of both answers."""
         both = np.intersect1d(self.which[self.holder == one], self.which[self.holder == other])
-        return float(self._evidence(self.weights[both].sum(), self.totals[one], self.totals[other]))
+        return float(self.weights[both].sum() ** 3 / (self.totals[one] * self.totals[other]))
 
-    def matrix(self, rows: int) -> np.ndarray:
-        """The evidence between each of the first `rows` submissions and every submission."""
+    def _shared(self, rows: int) -> np.ndarray:
         # A matrix product is quick for common features, and a loop over the holders for rare ones.
         common = self.counts > max(1, self.size // 50)
         column, kept = np.cumsum(common) - 1, common[self.which]
@@ -55,12 +55,42 @@ class Rarity:
         for feature in np.flatnonzero(~common & (self.counts > 1)):
             some = holders[starts[feature] : starts[feature + 1]]
             shared[some[some < rows, None], some] += self.weights[feature]
-        return self._evidence(shared, self.totals[:rows, None], self.totals)
+        np.fill_diagonal(shared, 0)
+        return shared
+
+    def _surprise(self, levels: np.ndarray) -> np.ndarray:
+        """For each row and column, the log of how few people are at least as close to the row's answer."""
+        portion, found = self.portion[: levels.shape[1]], np.empty(levels.shape, np.float32)
+        scale = self.people / max(portion.sum(), 1)  # where the columns are only some of the people
+        for at, row in enumerate(levels):
+            as_close = np.bincount(row, portion, LEVELS + 1)[::-1].cumsum()[::-1]
+            found[at] = np.log(self.people / np.clip(1 + (as_close - 1) * scale, 1, self.people))[row]
+        return found
+
+    def matrix(self, rows: int) -> np.ndarray:
+        """The evidence between each of the first `rows` submissions and every submission.
+
+        One choice by an author makes many features, so their summed weight overstates a long, usual answer.
+        Counting the people who come as close does not.
+        """
+        shared = self._shared(rows)
+        closeness = shared**2 / np.maximum(self.totals[:rows, None] * self.totals, 1e-6)  # 1 if the same
+        levels = (closeness * LEVELS + 0.5).astype(np.uint8)
+        surprise = self._surprise(levels)
+        reverse = np.vstack([surprise[:, :rows], self._surprise(levels[:, rows:].T)]).T
+        # In a small class everyone's nearest neighbour is as rare, so the weight must still count a little.
+        return np.minimum(surprise, reverse) * closeness * np.sqrt(np.sqrt(shared * closeness))
 
 
-def _standardised(scores: np.ndarray) -> np.ndarray:
-    usual = scores[scores <= np.quantile(scores, TRIMMED, method="lower")]
-    return (scores - usual.mean()) / max(usual.std(), 0.1 * usual.mean(), 0.1)
+def _standardised(scores: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """Someone who writes the usual things is close to everyone, so each pair's own level is taken off."""
+    size, least_spread = other.max() + 1, max(0.1 * np.median(scores), 0.1)
+    pairs = np.bincount(one, minlength=size) + np.bincount(other)
+    means = (np.bincount(one, scores, size) + np.bincount(other, scores)) / np.maximum(pairs, 1)
+    halves = (means / 2).astype(np.float32)
+    scores = scores - halves[one] - halves[other]
+    low, middle, high = np.quantile(scores, [0.25, 0.5, 0.75])  # copies would stretch a standard deviation
+    return (scores - middle) / max((high - low) / QUARTILES_APART, least_spread)
 
 
 def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[RankedPair]:
@@ -73,14 +103,16 @@ def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[
         evidence = rarity.matrix(students)
         whole += evidence
         for place in best:
-            place[:], evidence = np.maximum(place, evidence), np.minimum(place, evidence)
+            lower = np.minimum(place, evidence)
+            np.maximum(place, evidence, out=place)
+            evidence = lower
     answered = np.any([rarity.totals for rarity in rarities], axis=0)
     one, other = np.nonzero(
         np.triu(groups[:students, None] != groups, 1) & answered[:students, None] & answered
     )
     if not len(one):
         return []
-    scores = np.maximum(_standardised(whole[one, other]), _standardised(best.sum(axis=0)[one, other]))
+    scores = np.maximum(*(_standardised(sums[one, other], one, other) for sums in (whole, best.sum(axis=0))))
     order = np.argsort(-scores, kind="stable")[:MOST_PAIRS]
     return [
         RankedPair(int(one[at]), int(other[at]), float(scores[at]))

@@ -60,9 +60,11 @@ class Term:
         own = text_hash(label)
         self.hashes: list[int] = [own] * (DEPTH + 2)
         if children:
-            for depth, below in enumerate([*range(DEPTH), -1], 1):
-                parts = [child.hashes[below] for child in children]
-                self.hashes[depth] = hash((own, *(sorted(parts) if label in UNORDERED else parts)))
+            below = [*zip(*[child.hashes for child in children], strict=True)]
+            del below[DEPTH]
+            if label in UNORDERED:
+                below = [tuple(sorted(parts)) for parts in below]
+            self.hashes[1:] = [hash((own, parts)) for parts in below]
 
     def same(self, other: "Term") -> bool:
         return self.hashes[-1] == other.hashes[-1]
