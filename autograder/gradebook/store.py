@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from nbgrader import api
@@ -21,6 +22,12 @@ def _url(course: Course) -> Any:
         # Made from parts, since a % or ? in the course's path is no part of a URL.
         return URL.create("sqlite", database=file, query={"timeout": str(BUSY_SECONDS)})
     return url
+
+
+def has_gradebook(course: Course) -> bool:
+    """Opening an SQLite gradebook would create it."""
+    url = course.directory.db_url
+    return not url.startswith("sqlite:///") or Path(url.removeprefix("sqlite:///")).exists()
 
 
 def open_gradebook(course: Course) -> api.Gradebook:
