@@ -4,6 +4,7 @@ import csv
 import random
 import shutil
 
+import numpy as np
 import pytest
 from bs4 import BeautifulSoup
 from hypothesis import given, settings
@@ -14,6 +15,7 @@ from autograder.model.errors import Refusal
 from autograder.similarity import page
 from autograder.similarity.compare_class import SOLUTIONS, compare
 from autograder.similarity.features import CodeReader
+from autograder.similarity.ranking import Rarity
 from benchmarks.copying import edits, honest
 from benchmarks.copying.course import ASSIGNMENT, MODEL_ANSWER, write_class, write_notebook
 from tests import ordinary
@@ -85,6 +87,22 @@ def test_damaged_code_is_read_and_its_lines_exist(seed, damage):
     source = source[:at] + damage + source[at + rng.randrange(4) :]
     for answer in CodeReader(set(), [source]).answers(source).values():
         assert all(1 <= line <= len(answer.listing) for line in answer.lines)
+
+
+def evidence(answers, groups=None):
+    works = [{"f": np.array(each)} for each in answers]
+    return Rarity("f", works, np.array(groups or range(len(works)))).matrix(len(works))
+
+
+def test_a_short_rare_answer_outweighs_a_long_usual_one():
+    found = evidence([range(100)] * 10 + [range(100, 105)] * 2 + [[200 + at] for at in range(28)])
+    assert found[10, 11] > found[0, 1] > found[0, 10] == 0
+
+
+def test_partners_do_not_make_their_answer_look_usual():
+    answers = [[1, 2, 3], [1, 2, 4], *([10 + at] for at in range(8))]
+    with_partner = evidence([*answers, answers[1]], [*range(10), 1])
+    assert with_partner[0, 1] == pytest.approx(evidence(answers)[0, 1])
 
 
 @pytest.fixture(scope="module")

@@ -25,7 +25,7 @@ class Rarity:
     def __init__(self, answer: str, works: Sequence[Held], groups: np.ndarray) -> None:
         authors = [at for at, work in enumerate(works) if answer in work]
         held = [works[at][answer] for at in authors]
-        self.size, self.people = len(works), len(set(groups[authors]))
+        self.groups, self.size, self.people = groups, len(works), len(set(groups[authors]))
         self.portion = np.zeros(self.size)  # how much of a person each submission is
         self.portion[authors] = 1 / np.bincount(groups[authors])[groups[authors]]
         self.holder = np.repeat(authors, [len(each) for each in held])
@@ -55,7 +55,7 @@ class Rarity:
         for feature in np.flatnonzero(~common & (self.counts > 1)):
             some = holders[starts[feature] : starts[feature + 1]]
             shared[some[some < rows, None], some] += self.weights[feature]
-        np.fill_diagonal(shared, 0)
+        shared[self.groups[:rows, None] == self.groups] = 0  # nobody is their own neighbour
         return shared
 
     def _surprise(self, levels: np.ndarray) -> np.ndarray:
