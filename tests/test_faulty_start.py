@@ -72,7 +72,7 @@ def test_verify_refuses_a_bug_that_keeps_points(course):
         course / "assignments/ps/sums.py",
         ENTRY + 'total.case("a zero first")(lambda rng: ([0, rng.random()],))',
     )
-    (problem,) = verify(Course.open(course), "ps", jobs=1)[1]
+    (problem,) = verify(Course.open(course), "ps", jobs=1, quick=True).problems
     assert "earns 1 points. Every hidden case must show the bug." in problem
 
 

@@ -13,9 +13,11 @@ from chainrule.findings import differs
 LAST_BITS = 1e-5  # another machine may draw slightly other floats
 
 
-def _same_case(old: cases.Case, new: cases.Case) -> bool:
+def same_draw(old: cases.Case, new: cases.Case) -> bool:
+    """Whether two cases have the same inputs and options."""
+
     def settings(case: cases.Case) -> list[object]:
-        call = {key: value for key, value in vars(case.call).items() if key != "inputs"}
+        call = {key: value for key, value in vars(case.call).items() if key not in ("inputs", "derivative")}
         return [case.name, case.returns, case.judge, case.tol, case.dtype, case.hint, call]
 
     def drawn(case: cases.Case) -> object:
@@ -24,9 +26,11 @@ def _same_case(old: cases.Case, new: cases.Case) -> bool:
             [each for each in inputs if not hasattr(each, "bit_generator")] if not case.call.meter else None
         )
 
-    if settings(old) != settings(new) or difference(drawn(old), drawn(new), tol=LAST_BITS):
-        return False
-    return bool(new.judge) or not differs(new, old.want, new.want)
+    return settings(old) == settings(new) and not difference(drawn(old), drawn(new), tol=LAST_BITS)
+
+
+def _same_case(old: cases.Case, new: cases.Case) -> bool:
+    return same_draw(old, new) and bool(new.judge or not differs(new, old.want, new.want))
 
 
 def stale_parts(release: Path, suite: Suite) -> Iterator[str]:

@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from autograder.authoring.source import SourceNotebook
 from autograder.engine.grade_submission import grade_submission
-from autograder.exercise import Exercise
+from autograder.exercise import BUG_LEFT_IN, Exercise
 from autograder.model.cells import with_answers
 from autograder.model.plan import NotebookPlan, Plan
 from autograder.model.result import ResultStatus
@@ -33,7 +33,6 @@ class Trial:
     mistake: str = ""
     hint: str = ""
     visible: bool = False  # judge it as `check` does
-    earns_nothing: bool = False
 
 
 def _judged_on(notebook: NotebookPlan, visible: bool) -> NotebookPlan:
@@ -71,7 +70,7 @@ def run_trial(plan: Plan, trial: Trial) -> tuple[Trial, list[str]]:
             problems.append(f"{where} earns {score:g} points on {cell.grade_id}.")
         elif trial.expect == Expect.ZERO and cell.exercise and not report.unattempted:
             problems.append(f'{where} is not called "not attempted".\n{report.text}')
-        elif trial.earns_nothing and score:
+        elif trial.mistake == BUG_LEFT_IN and score:
             problems.append(f"{where} earns {score:g} points. Every hidden case must show the bug.")
         elif trial.expect == Expect.CAUGHT and score == cell.points:
             problems.append(f"{where} gets full marks. Add a case that it fails.")

@@ -157,16 +157,16 @@ def test_a_ta_marks_an_answer_and_the_student_reads_it(course, page, tmp_path):
         page.get_by_text("Successfully autograded").wait_for()
         with gradebook(course) as book:
             notebook = book.find_submission_notebook("knn", "a1_knn", "simulated")
-            assert [each.name for each in notebook.grades if each.needs_manual_grade] == [QUESTION]
+            # The words in the student's own cells may be meant for the blank boxes.
+            assert {each.name for each in notebook.grades if each.needs_manual_grade} == {QUESTION, *BLANK}
             page.goto(address(f"formgrader/submissions/{notebook.id}/"))
-        for name in BLANK:
-            expect(page.locator(f"#{name}")).to_have_attribute("placeholder", "0")
         assert_inert(page)
         assert page.locator(f"img[src*='{plot()[:200]}']").evaluate("image => image.naturalWidth") == 400
         rubric = page.locator(f".cell:has(#{QUESTION}) + .cell")
         expect(rubric).to_contain_text("Model answer (staff only). Too high")
         expect(rubric).to_contain_text("Rubric. 1 point")
-        for field, text in ((f"#{QUESTION}", "1.5"), (f"#{QUESTION}-comment", COMMENT)):
+        zeros = [(f"#{name}", "0") for name in BLANK]
+        for field, text in [*zeros, (f"#{QUESTION}", "1.5"), (f"#{QUESTION}-comment", COMMENT)]:
             with page.expect_response(lambda response: response.request.method == "PUT"):
                 page.locator(field).fill(text)
                 page.locator(field).blur()
