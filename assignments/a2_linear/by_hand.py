@@ -46,6 +46,7 @@ nearest_centre_weights.alternative(
 )
 
 # Every case meets at least one of the draft's bugs, so that a copy of it earns nothing.
+OVERWRITTEN = "Look at the inputs after the call. Neither a second name nor a slice makes a copy."
 rival_loss = Exercise("rival_loss", loop_free=("N", "K"), returns=["the loss", "dscores"])
 
 
@@ -87,7 +88,13 @@ rival_loss.mistake(
     "overwrote the caller's scores",
     "rivals = scores.copy()",
     "rivals, scores = scores, scores.copy()",
-    hint="The values are right, but look at `scores` after the call.",
+    hint=OVERWRITTEN,
+)
+rival_loss.mistake(
+    "took a slice for a copy",
+    "rivals = scores.copy()",
+    "rivals, scores = scores[:], scores.copy()",
+    hint=OVERWRITTEN,
 )
 rival_loss.alternative(
     "with one-hot masks",

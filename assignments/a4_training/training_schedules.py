@@ -222,6 +222,14 @@ def _(rng: Rng) -> Inputs:
     return curve(rng, "bbwe"), 2
 
 
+@early_stopping.case(
+    "a new best after a long wait",
+    hint="A new best comes after the patience has run out here. Only the epochs after the lowest loss count.",
+)
+def _(rng: Rng) -> Inputs:
+    return curve(rng, "bbwrwbwr"), 2
+
+
 @early_stopping.case("the first epoch is the best", visible=False)
 def _(rng: Rng) -> Inputs:
     return curve(rng, "bwwrwwrw"), int(rng.integers(4, 7))
@@ -244,6 +252,20 @@ early_stopping.mistake(
     "np.argmin(val_losses)",
     "len(val_losses) - 1 - np.argmin(val_losses[::-1])",
     hint="A loss that only equals the best has taken its place.",
+)
+early_stopping.mistake(
+    "stopped reading the losses when the patience first ran out",
+    code="""
+    def early_stopping(val_losses, patience):
+        best = 0
+        for epoch, loss in enumerate(val_losses):
+            if loss < val_losses[best]:
+                best = epoch
+            if epoch - best >= patience:
+                return True, best
+        return False, best
+    """,
+    hint="A new best is missed once the patience has run out. `best` is the lowest of the whole list.",
 )
 early_stopping.alternative(
     "with a slice",

@@ -26,6 +26,13 @@ def _(rng: Rng) -> Inputs:
     return corpus(rng, 8, 2)
 
 
+@multi_hot_vectorizer.case(
+    "runs of up to three words", hint="Here `ngrams` is 3, so single words, pairs and triples are all tokens."
+)
+def _(rng: Rng) -> Inputs:
+    return corpus(rng, 40, 3)  # room for every run
+
+
 @multi_hot_vectorizer.case("single words", visible=False)
 def _(rng: Rng) -> Inputs:
     return corpus(rng, 5, 1)
@@ -36,6 +43,12 @@ multi_hot_vectorizer.mistake(
 )
 multi_hot_vectorizer.mistake(
     "ignored ngrams", "ngrams=ngrams", "ngrams=None", hint="The vocabulary holds single words only."
+)
+multi_hot_vectorizer.mistake(
+    "took only the shortest and the longest runs",
+    "ngrams=ngrams",
+    "ngrams=(1, ngrams) if ngrams > 1 else 1",
+    hint="With `ngrams=3`, the pairs are missing. Keras reads a tuple as a list of lengths, not as a range.",
 )
 multi_hot_vectorizer.mistake("ignored max_tokens", "max_tokens=max_tokens", "max_tokens=None", hint=TOO_MANY)
 multi_hot_vectorizer.mistake(
