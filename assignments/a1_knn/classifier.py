@@ -15,7 +15,8 @@ def _(rng: Rng, M: int = 5, N: int = 9) -> Inputs:
 
 @nearest.case(
     "equal distances",
-    hint="Only rows with equal distances go wrong. Among those, the smaller index comes first.",
+    hint="Many distances are equal here. "
+    "The k nearest come in order, and among equals the smaller index is first.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.integers(4, size=(3, 60)).astype(float), 20
@@ -60,7 +61,7 @@ nearest.alternative(
     "np.lexsort((np.indices(dists.shape)[1], dists))",
 )
 
-TIES = "Clear winners are right, and tied votes are not. A tie goes to the label with the smaller value."
+TIES = "Some votes are tied here. A tie goes to the label with the smaller value."
 majority_vote = Exercise("majority_vote", loop_free=("M",), dtype="kind")
 
 

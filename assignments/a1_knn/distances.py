@@ -47,7 +47,9 @@ def distance_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
         return rng.normal(size=(M, D)), rng.normal(size=(N, D))
 
     @exercise.case(
-        "uint8 pixels", hint="Floats work and uint8 pixels do not. Convert both inputs before any arithmetic."
+        "uint8 pixels",
+        hint="These pixels are uint8, which wraps round outside 0 to 255. "
+        "Every array on the way, the result too, needs floats.",
     )
     def _(rng: Rng) -> Inputs:
         return rng.integers(256, size=(3, 12), dtype=np.uint8), rng.integers(
@@ -57,7 +59,8 @@ def distance_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
     # The square root turns rounding noise of 1e-15 into 3e-8, hence the tolerance.
     @exercise.case(
         "identical points",
-        hint="Only identical points go wrong. Rounding can leave their squared distance just off 0.",
+        hint="Some points are identical here. "
+        "Their distance is 0, but rounding can leave its square just off 0.",
         tol=1e-6,
     )
     def _(rng: Rng) -> Inputs:

@@ -55,7 +55,7 @@ def _(rng: Rng) -> Inputs:
 
 @kfold_indices.case(
     "N is not a multiple of the folds",
-    hint="Even splits work. Leftover examples must be used too, at most one more to a fold.",
+    hint="The folds do not divide N here. Leftover examples must be used too, at most one more to a fold.",
 )
 def _(rng: Rng) -> Inputs:
     return 68, 5, rng
@@ -180,7 +180,8 @@ def _(rng: Rng) -> Inputs:
 
 @choose_k.case(
     "a tie, with ks out of order",
-    hint="A clear winner is found. A tie goes to the smallest k, wherever it stands in `ks`.",
+    hint="Here `ks` is out of order, and several k tie. "
+    "Row i of the scores belongs to `ks[i]`, and a tie goes to the smallest k.",
     draws=3,
 )
 def _(rng: Rng) -> Inputs:

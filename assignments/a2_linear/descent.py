@@ -106,7 +106,7 @@ def _(rng: Rng) -> Inputs:
 
 @minibatches.case(
     "a smaller last batch",
-    hint="Even splits work. The examples that are left over make a smaller last batch.",
+    hint="The batch size does not divide N here. The examples that are left over make a smaller last batch.",
 )
 def _(rng: Rng) -> Inputs:
     return 122, 10, rng

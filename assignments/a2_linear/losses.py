@@ -9,7 +9,10 @@ NOT_AVERAGED = "The loss is a mean over the batch, so its gradient is one too."
 TRUE_CLASS = "Each example is charged once too often. Which class does the sum leave out?"
 TRUE_SCORE = "dscores is wrong at the true class. In how many terms of the sum does the true score appear?"
 AT_THE_KINK = "A class that meets the margin exactly is being given a gradient."
-LARGE = "Small scores work and large ones do not. Shift each row by its own maximum, and stay with logs."
+LARGE = (
+    "These scores are large or far apart. "
+    "`np.exp` overflows above about 700, and far below 0 it gives 0, which has no log."
+)
 FIXED_MARGIN = "The margin is always 1 here, whatever `delta` is."
 
 

@@ -4,7 +4,10 @@ import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
 
-LARGE = "Small scores work and large ones do not. Stay with logs, and take exp of nothing above 0."
+LARGE = (
+    "These scores are in the thousands, of either sign. "
+    "There `np.exp` gives infinity or 0, and neither has a finite log."
+)
 LOSS = ["the loss", "dscores"]
 NOT_AVERAGED = "The loss is a mean over the batch, so its gradient is one too."
 UNDERFLOW = "A probability was rounded to 0 before its log was taken. Stay with log-probabilities."

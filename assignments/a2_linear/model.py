@@ -116,7 +116,7 @@ def _(rng: Rng, N: int = 21, D: int = 5, K: int = 4) -> Inputs:
     return rng.normal(size=(D, K)), rng.normal(size=(N, D))
 
 
-@predict.case("tied scores", hint="Only tied scores go wrong. A tie goes to the smaller label.")
+@predict.case("tied scores", hint="Some scores tie here. A tie goes to the smaller label.")
 def _(rng: Rng) -> Inputs:
     W = rng.integers(-4, 5, size=(6, 3)).astype(float)  # whole numbers tie exactly
     return np.hstack([W, W]), rng.integers(-4, 5, size=(15, 6)).astype(float)

@@ -126,7 +126,7 @@ topological_order.case(
     probe=probes.order_of_chain,
     judge="",
     returns=["whether the order is right"],
-    hint="Small graphs work. This one is too deep for a recursion, and too large for a slow search.",
+    hint="This graph is 5,000 deep: too deep for a recursion, and too large for a slow search.",
 )(lambda rng: (5000,))
 
 topological_order.mistake(
@@ -314,7 +314,10 @@ cross_entropy = Exercise(
     probe=probes.with_gradient,
     returns=["the loss", "dscores"],
 )
-LARGE = "Small logits work and large ones do not. Shift each row by its own maximum, and stay with logs."
+LARGE = (
+    "These logits lie far apart. "
+    "`np.exp` overflows above about 700, and far below 0 it gives 0, which has no log."
+)
 
 
 @cross_entropy.case("ordinary logits")

@@ -11,7 +11,7 @@ from chainrule.probes import autodiff as probes
 Shape = tuple[int, ...]
 
 NO_UPSTREAM = "This is the local derivative alone. The chain rule has a second factor."
-BROADCAST = "Equal shapes work. Here an input is broadcast, and its gradient must have its own shape."
+BROADCAST = "Here an input is broadcast, and its gradient must have its own shape."
 
 
 def operation(name: str, *gradients: str, loop_free: tuple[str, ...] = ()) -> Exercise:
@@ -52,9 +52,10 @@ log_op.mistake(
 power_op = operation("power_op", "dx")
 power_op.case("a cube")(lambda rng: call(rng, np.power, signed(rng, (3, 4)), exponent=3))
 power_op.case("a negative fraction")(lambda rng: call(rng, np.power, positive(rng, (5,)), exponent=-0.5))
-power_op.case("a square, with zeros", hint="Some of these entries are 0. Does your slope divide by x?")(
-    lambda rng: call(rng, np.power, signed(rng, (6,)) * (np.arange(6) % 2), exponent=2)
-)
+power_op.case(
+    "a square, with zeros",
+    hint="Some of these entries are 0. The slope is finite there, but a division by x is not.",
+)(lambda rng: call(rng, np.power, signed(rng, (6,)) * (np.arange(6) % 2), exponent=2))
 power_op.mistake("left out the upstream gradient", "dout * ", "", hint=NO_UPSTREAM)
 power_op.mistake(
     "did not lower the exponent",

@@ -129,7 +129,10 @@ def with_zeros(rng: Rng) -> np.ndarray:
 
 
 NO_UPSTREAM = "This is the local derivative alone. The chain rule has a second factor."
-LARGE = "Small inputs work and those in the thousands do not. Look for an exponential that overflows."
+LARGE = (
+    "These inputs are in the thousands, of either sign, where `np.exp` gives infinity or 0. "
+    "The results must be finite."
+)
 AT_ZERO = "Some of these inputs are exactly 0, which belongs to the negative side."
 OVERFLOW = "An exponential overflowed, and infinity was divided by infinity."
 

@@ -284,7 +284,8 @@ train.case("one epoch")(lambda rng: run(rng, 12, 1, 4))
 train.case("three epochs, with a short last batch")(lambda rng: run(rng, 14, 3, 5))
 train.case(
     "the caller's params are left alone",
-    hint="The update must not write into the dictionary, or the arrays, that the caller passed in.",
+    hint="This case also demands that the dictionary and the arrays that the caller passed in stay as they "
+    "were.",
     keeps_inputs=True,
 )(lambda rng: run(rng, 8, 1, 8))
 train.case("a batch larger than the data", visible=False)(lambda rng: run(rng, 6, 4, 10))

@@ -53,7 +53,7 @@ planted(
     "one wrong entry among thousands",
     "g[17, 31] += 0.05 * np.linalg.norm(g)",
     victims=(0,),
-    hint="Only one entry is wrong here. Does every entry get nudged?",
+    hint="One entry among thousands is wrong here, so a sample of the entries will miss it.",
 )
 planted(
     "a tiny loss", "g *= 2", scale=1e-9, hint="The loss is tiny here, and so is every difference of slopes."

@@ -39,7 +39,8 @@ def _(rng: Rng, N: int = 2, H: int = 4, W: int = 5) -> Inputs:
 
 
 @adjust_contrast.case(
-    "much more contrast", hint="A large factor pushes pixels past black and white. Where do they end up?"
+    "much more contrast",
+    hint="A large factor pushes pixels past black and white here, and they must stop there.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 5, 4, 2)), rng.uniform(2.5, 4, 3)

@@ -119,7 +119,10 @@ def _(rng: Rng) -> Inputs:
     return rng.random((2, 3, 4, 1)), np.zeros(2, dtype=int), np.zeros(2, dtype=int)
 
 
-@shift.case("up and left only", hint="Here no shift is positive. How much padding do negative shifts need?")
+@shift.case(
+    "up and left only",
+    hint="Here no shift is positive. A negative one uncovers as much of the frame, on the other side.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 5, 6, 2)), -rng.permutation(3), -1 - rng.permutation(3)
 

@@ -75,7 +75,10 @@ def _(rng: Rng, N: int = 12, D: int = 5) -> Inputs:
     return cloud(rng, N, D), 3
 
 
-@fit_pca.case("every component", hint="Here `k` equals D. Does your slice still take all the components?")
+@fit_pca.case(
+    "every component",
+    hint="Here `k` equals D, so every component is kept. A slice's bound can then be 0 or -1.",
+)
 def _(rng: Rng) -> Inputs:
     return cloud(rng, 15, 4), 4
 

@@ -14,7 +14,9 @@ def _(rng: Rng, N: int = 5, K: int = 4) -> Inputs:
 
 
 @ensemble_average.case(
-    "scores in the thousands", hint="These logits overflow `np.exp`, and each row has a level of its own."
+    "scores in the thousands",
+    hint="These logits are in the thousands, where `np.exp` gives infinity or 0, "
+    "and each row has a level of its own.",
 )
 def _(rng: Rng) -> Inputs:
     return (rng.normal(size=(2, 4, 3)) + 1000 * rng.permutation(np.arange(-4, 4)).reshape(2, 4, 1),)
@@ -67,7 +69,7 @@ def _(rng: Rng) -> Inputs:
 
 
 @cyclic_rate.case(
-    "three cycles", hint="The first cycle is right. Each later one must repeat it from the top."
+    "three cycles", hint="Here there are three cycles. Each later one repeats the first, from the top."
 )
 def _(rng: Rng) -> Inputs:
     return 15, rng.uniform(0.1, 0.9), 5

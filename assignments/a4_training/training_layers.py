@@ -36,7 +36,7 @@ def _(rng: Rng, N: int = 6, D: int = 4) -> Inputs:
 
 
 @batchnorm_test.case(
-    "a large eps", hint="`eps` is large here, so it matters that you use the argument, and inside the root."
+    "a large eps", hint="`eps` is large here, so its value matters, and so does its place inside the root."
 )
 def _(rng: Rng) -> Inputs:
     return *layer(rng, 3, 5), *statistics(rng, 5), rng.uniform(0.3, 0.7), rng.normal(size=(3, 5))

@@ -26,7 +26,8 @@ def optimizer_exercise(name: str, *bounds: tuple[float, float]) -> Exercise:
 
     @exercise.case(
         "default settings, some gradients zero",
-        hint="Here the defaults are used, and some gradients are exactly 0. Are the defaults as they came?",
+        hint="Here the signature's defaults are used, so they must be those that it came with. "
+        "Some gradients are exactly 0.",
     )
     def _(rng: Rng) -> Inputs:
         w, dws = arrays(rng, 7)
@@ -35,7 +36,7 @@ def optimizer_exercise(name: str, *bounds: tuple[float, float]) -> Exercise:
 
     @exercise.case(
         "a falling learning rate",
-        hint="`lr` changes from call to call here. Follow where it stands in the formulas.",
+        hint="`lr` changes from call to call here, so it matters where it stands in the formulas.",
     )
     def _(rng: Rng) -> Inputs:
         return *arrays(rng, 6), [0.4, 0.4, 0.2, 0.1, 0.05], settings(rng)

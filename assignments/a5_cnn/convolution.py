@@ -96,10 +96,10 @@ GEOMETRIES = {
 }
 
 TRAPS = {
-    "no padding": "Here `pad` is 0. Try each slice that involves it: `a[0:-0]` is empty.",
+    "no padding": "Here `pad` is 0, so nothing is added or cut off. A slice such as `a[0:-0]` is empty.",
     "stride 2, with pixels left over": "Here the last row and column of the padded image lie in no window.",
     "dilation 2": "Here a window's pixels are 2 apart. That changes its span, and which pixels it meets.",
-    "rectangular image and filter": "Here H differs from W, and KH from KW. Check each use of the four.",
+    "rectangular image and filter": "Here H differs from W, and KH from KW, so none can stand in for another.",
     "a padding of 3, wider than the filter": "Here some windows lie wholly in the padding, and still count.",
     "stride larger than the filter": "Here some pixels lie between the windows, and are never read.",
 }
@@ -141,7 +141,8 @@ def add_cases(exercise: Exercise, *, windows_only: bool = False, backward: bool 
         @exercise.case(
             "float32 stays float32",
             dtype="exact",
-            hint="Here the inputs are float32. Look at the dtype of each array that you create.",
+            hint="Here the inputs are float32, and the results must be too. "
+            "A new array is float64 unless given a dtype.",
         )
         def _(rng: Rng) -> Inputs:
             return arguments(single(layer_inputs(rng, Geometry((4, 4), (3, 3), 1, 1, 1), N=1, C=1)))

@@ -198,7 +198,7 @@ def _(rng: Rng, N: int = 2, H: int = 3, W: int = 4, C: int = 2, F: int = 2) -> I
 
 
 @locally_connected.case(
-    "a rectangular filter", hint="Here KH differs from KW. Check the order of the two offsets."
+    "a rectangular filter", hint="Here KH differs from KW, so the order of the two offsets matters."
 )
 def _(rng: Rng) -> Inputs:
     return local_inputs(rng, (3, 6, 4, 2), 2, 3, 4)
@@ -286,7 +286,8 @@ def _(rng: Rng, N: int = 2, H: int = 5, W: int = 5, C: int = 4) -> Inputs:
 
 
 @depthwise.case(
-    "rectangular image and filter", hint="Here H differs from W, and KH from KW. Check each use of the four."
+    "rectangular image and filter",
+    hint="Here H differs from W, and KH from KW, so none can stand in for another.",
 )
 def _(rng: Rng) -> Inputs:
     return depthwise_inputs(rng, (3, 6, 9, 5), 2, 4)

@@ -64,7 +64,10 @@ def _(rng: Rng, N: int = 2) -> Inputs:
     return rng.random((N, 12, 12, 3)), rng.integers(5, size=N), network(rng, 3, 3, [(4, 1)], 5)
 
 
-@image_gradient.case("rectangular maps", hint="Here the last maps are not square. Count their positions.")
+@image_gradient.case(
+    "rectangular maps",
+    hint="Here the last maps are not square, so their height cannot stand in for their width.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 16, 24, 3)), rng.integers(6, size=3), network(rng, 3, 5, [(4, 1), (6, 2)], 6)
 

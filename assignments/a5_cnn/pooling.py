@@ -30,21 +30,22 @@ def pooling_exercise(name: str) -> Pair:
 
     @pair.case(
         "overlapping windows",
-        hint="Here a pixel lies in several windows, since the stride is smaller than they are.",
+        hint="Here the stride is smaller than the window, so a pixel lies in several windows, "
+        "and counts in each.",
     )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 5, 6, 3)), 3, 3, 1)
 
     @pair.case(
         "a rectangular window, with pixels left over",
-        hint="Here PH is larger than PW, and the last row and column lie in no window.",
+        hint="Here PH, PW and the stride are not all equal, and the last row and column lie in no window.",
     )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 8, 7, 4)), 3, 2, 2)
 
     @pair.case(
         "a window wider than it is tall",
-        hint="Here PW is larger than PH, and the windows overlap. Check each use of the two.",
+        hint="Here PH, PW and the stride all differ, and the windows overlap.",
     )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(2, 5, 9, 3)), 2, 4, 1)
@@ -60,7 +61,7 @@ def pooling_exercise(name: str) -> Pair:
     @pair.case(
         "stride larger than the window",
         visible=False,
-        hint="Here the window is one row tall, and some pixels lie between the windows.",
+        hint="Here the window is one row tall, and smaller than the stride, so some pixels lie in no window.",
     )
     def _(rng: Rng) -> Inputs:
         return pool_inputs(rng, rng.normal(size=(3, 7, 12, 2)), 1, 3, 4)

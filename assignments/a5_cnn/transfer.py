@@ -171,7 +171,8 @@ def _(rng: Rng) -> Inputs:
 
 @prepare_fine_tuning.case(
     "no convolution, a softmax",
-    hint="Here num_convs is 0, and the model ends in a softmax. What does `a[-0:]` hold?",
+    hint="Here `num_convs` is 0, so no convolution trains, and the model ends in a softmax. "
+    "Note that `a[-0:]` is all of `a`.",
 )
 def _(rng: Rng) -> Inputs:
     return *batch(rng, 3), 0, float(rng.uniform(0.005, 0.008)), True

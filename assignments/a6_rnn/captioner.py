@@ -28,7 +28,8 @@ def _(rng: Rng) -> Inputs:
 
 @additive_attention.case(
     "logits in the thousands",
-    hint="Here one example's logits are near 2000, and another's near -2000. Each needs its own shift.",
+    hint="Here one example's logits are near 2000, and another's near -2000. "
+    "`np.exp` gives infinity or 0 there, and no one shift suits both.",
     tol=1e-6,
 )
 def _(rng: Rng) -> Inputs:

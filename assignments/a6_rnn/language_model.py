@@ -113,7 +113,8 @@ def _(rng: Rng, B: int = 5) -> Inputs:
 
 @perplexity.case(
     "thousands of tokens",
-    hint="With this many tokens, the exponential of the total loss overflows. It is taken of the mean.",
+    hint="There are thousands of tokens here. Their mean loss is ordinary, "
+    "but the exponential of the total overflows, and a product of probabilities is 0.",
     visible=False,
 )
 def _(rng: Rng) -> Inputs:
@@ -166,7 +167,8 @@ def _(rng: Rng) -> Known:
 
 @sample.case(
     "a tiny temperature",
-    hint="The temperature is tiny here, so the divided logits overflow a plain `np.exp`.",
+    hint="The temperature is tiny here. Once it is applied, exponentials or powers can overflow, "
+    "or all round to 0, unless the largest is 1.",
 )
 def _(rng: Rng) -> Known:
     scores = 5 + 0.1 * rng.permutation(13)

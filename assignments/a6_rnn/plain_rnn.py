@@ -233,7 +233,8 @@ def _(rng: Rng) -> Inputs:
 
 @sequence_loss.case(
     "scores in the thousands",
-    hint="These logits overflow `np.exp`, and each position has a level of its own.",
+    hint="These logits are in the thousands, where `np.exp` gives infinity or 0, "
+    "and each position has a level of its own.",
 )
 def _(rng: Rng) -> Inputs:
     scores, y, mask = padded(rng, 3, 5, 4)

@@ -126,7 +126,8 @@ def _(rng: Rng) -> Inputs:
 
 @stem.case(
     "the stem ends in a letter of the suffix",
-    hint="Only the suffix itself goes. `rstrip` would go on removing any of its letters.",
+    hint="The stem ends in a letter of the suffix here, and keeps it. "
+    "Note that `rstrip` takes a set of letters.",
 )
 def _(rng: Rng) -> Inputs:
     return (word(rng) + "ning",)

@@ -17,7 +17,8 @@ def _(rng: Rng, N: int = 2, T: int = 5, D: int = 3) -> Inputs:
 
 @self_attention.case(
     "scores in the thousands",
-    hint="Here some scores are in the thousands and others near 0. Shift each row by its own maximum.",
+    hint="Here some scores are in the thousands and others near 0. "
+    "`np.exp` overflows, and no one shift suits every row.",
 )
 def _(rng: Rng) -> Inputs:
     x = rng.normal(size=(3, 4, 6))
@@ -137,7 +138,8 @@ def _(rng: Rng, N: int = 2, T: int = 4, S: int = 6) -> Inputs:
 
 @masked_softmax.case(
     "scores in the thousands",
-    hint="Here the rows lie thousands apart, on both sides of 0. Each needs a shift of its own.",
+    hint="Here the rows lie thousands apart, on both sides of 0. "
+    "Unless a row's largest visible score is shifted to 0, its exponentials overflow or all vanish.",
 )
 def _(rng: Rng) -> Inputs:
     scores = rng.normal(size=(4, 7)) + np.array([[3000], [-4000], [0], [0]])
@@ -243,7 +245,9 @@ def _(rng: Rng) -> Inputs:
 
 
 @attention_weights.case(
-    "no batch axis", visible=False, hint="Here `q` and `k` have two axes only. Count axes from the right."
+    "no batch axis",
+    visible=False,
+    hint="Here `q` and `k` have two axes only, so only axes counted from the right keep their meaning.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(3, 8)), rng.normal(size=(5, 8)), some_hidden(rng, 3, 5)

@@ -18,7 +18,9 @@ def _(rng: Rng, T: int = 3, S: int = 5) -> Inputs:
     return rng.normal(size=(2, T, S)), rng.dirichlet(np.ones(S), (2, T))
 
 
-@softmax_gradient.case("one row", hint="Here the arrays have one axis only. Count axes from the right.")
+@softmax_gradient.case(
+    "one row", hint="Here the arrays have one axis only, so there is an axis -1 but no axis 1."
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=4), rng.dirichlet(np.ones(4))
 
@@ -96,7 +98,7 @@ def _(rng: Rng) -> Inputs:
 @attention.case(
     "no batch axis, nothing hidden",
     visible=False,
-    hint="Here the arrays have two axes only. Count axes from the right.",
+    hint="Here the arrays have two axes only, so only axes counted from the right keep their meaning.",
 )
 def _(rng: Rng) -> Inputs:
     return attention_inputs(rng, (), 5, 3, 7, 2, np.ones((5, 3), dtype=bool))

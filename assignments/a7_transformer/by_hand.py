@@ -124,7 +124,8 @@ def _(rng: Rng) -> Inputs:
 @peeks.case(
     "a faint leak",
     visible=False,
-    hint="This leak is a few millionths. Your threshold must lie between that and rounding.",
+    hint="This leak is a few millionths: "
+    "far above rounding, but within the default tolerance of `np.allclose`.",
 )
 def _(rng: Rng) -> Inputs:
     return layers(rng, 4, [np.triu_indices(4, 1)], size=3e-6)

@@ -66,7 +66,10 @@ def _(rng: Rng, N: int = 2, rows: int = 2, columns: int = 3) -> Inputs:
     return rng.normal(size=(N, 2 * rows, 2 * columns, 1)), 2
 
 
-@to_patches.case("three channels", hint="Within a patch, a pixel's channels stay side by side.")
+@to_patches.case(
+    "three channels",
+    hint="Here there are three channels. Within a patch, a pixel's channels stay side by side.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(2, 12, 8, 3)), 4
 

@@ -88,7 +88,10 @@ def _(rng: Rng) -> Inputs:
 
 
 @rotary.case(
-    "float32", dtype="exact", hint="These inputs are float32. Sines and cosines in float64 widen the result."
+    "float32",
+    dtype="exact",
+    hint="These inputs are float32, and the results must be too. "
+    "Sines and cosines in float64 would widen them.",
 )
 def _(rng: Rng) -> Inputs:
     x, dout = rng.normal(size=(2, 2, 1, 4, 4))
@@ -157,7 +160,10 @@ def _(rng: Rng, N: int = 2, T: int = 5) -> Inputs:
     return rng.normal(size=(N, T, 3)), gated_layers(rng, 3, 7), rng.normal(size=(N, T, 3))
 
 
-@swiglu.case("gates in the thousands", hint="Here the exponential of a gate's input overflows.")
+@swiglu.case(
+    "gates in the thousands",
+    hint="Some gates' inputs are in the thousands here, of either sign, where `np.exp` can overflow.",
+)
 def _(rng: Rng) -> Inputs:
     params = gated_layers(rng, 4, 6)
     params["Wgate"][:, :2] *= 3000
