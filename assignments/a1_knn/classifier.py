@@ -42,13 +42,15 @@ nearest.mistake(
     "returned distances instead of indices",
     "np.argsort",
     "np.sort",
-    hint="These are the distances themselves. The labels can only be looked up from their positions.",
+    hint="Indices must be integers. "
+    "Usually these are the distances themselves, or indices stored in an array of floats.",
 )
 nearest.mistake(
     "used an unstable sort",
     ', kind="stable"',
     "",
-    hint="Equal distances are out of order. The default sort does not keep them as it found them.",
+    hint="Equal distances are out of order. "
+    "Neither the default sort nor `np.argpartition` keeps them as it found them.",
 )
 nearest.alternative(
     "setting the far points aside before the sort",

@@ -21,7 +21,8 @@ flatten.mistake(
     "left the pixels as uint8",
     ".astype(np.float64)",
     "",
-    hint="The pixels are still uint8, so subtracting two rows would wrap round.",
+    hint="The result holds integers, and uint8 rows wrap round when subtracted. "
+    "`astype` returns a new array.",
 )
 flatten.mistake(
     "rescaled the pixels",
@@ -137,7 +138,8 @@ l2_distances.mistake(
     "built every difference at once",
     "np.vecdot(A, A)[:, None] - 2 * (A @ B.T) + np.vecdot(B, B)",
     "np.sum((A[:, None] - B) ** 2, axis=2)",
-    hint="Broadcasting A against B makes an (M, N, D) array. The expanded square needs only (M, N).",
+    hint="Usually it is an (M, N, D) array, from broadcasting A against B. "
+    "The expanded square needs only (M, N).",
 )
 l2_distances.mistake(
     "kept a loop over the queries",
@@ -169,7 +171,7 @@ l1_distances.mistake(
     def l1_distances(A, B):
         return np.abs(A.astype(float)[:, None] - B).sum(axis=2)
     """,
-    hint="Broadcasting all of A against B makes an (M, N, D) array. Take a few queries at a time.",
+    hint="Usually it is an (M, N, D) array, or too large a block of one. Take a few queries at a time.",
 )
 l1_distances.alternative(
     "in blocks of 32",

@@ -7,7 +7,8 @@ from chainrule.probes.neighbours import count_distance_calls, validate_with_larg
 from chainrule.probes.splits import is_holdout, is_kfold, three_draws
 
 UNSHUFFLED = (
-    "The split does not depend on `rng`: nothing is shuffled, or the function seeds its own generator."
+    "The split does not depend on `rng`. Usually nothing is shuffled, the shuffled copy is not used, "
+    "or the function seeds its own generator."
 )
 
 holdout_split = Exercise("holdout_split", probe=three_draws, judge=is_holdout)
@@ -28,7 +29,8 @@ holdout_split.mistake(
     "drew with replacement",
     "rng.permutation(N)",
     "rng.choice(N, N)",
-    hint="Some indices are repeated and others lost, as happens when drawing with replacement.",
+    hint="Some indices are repeated or lost. Usually the two parts come from separate draws, "
+    "a draw is with replacement, or the slices do not meet.",
 )
 holdout_split.mistake(
     "ignored rng",
@@ -71,7 +73,8 @@ kfold_indices.mistake(
     "dropped the remainder",
     "rng.permutation(N)",
     "rng.permutation(N)[: N - N % num_folds]",
-    hint="The examples left over after dividing N by the number of folds are in no fold.",
+    hint="Some index is in no fold, or in two. "
+    "Usually it is one of those left over after dividing N by the number of folds.",
 )
 kfold_indices.mistake(
     "trained on the validation fold",
@@ -133,7 +136,8 @@ cross_validate.mistake(
     "majority_vote(voters[:, :k])",
     "majority_vote(y[train][nearest(distance(X[val], X[train]), k)])",
     also=[("voters = y[train][nearest(distance(X[val], X[train]), max(ks))]", "")],
-    hint="The distances do not depend on k, yet they are computed again for each.",
+    hint="`distance` is called more often than needed. "
+    "The distances do not depend on k, so once a fold is enough.",
 )
 cross_validate.mistake(
     "took the last k for the largest",
@@ -195,19 +199,20 @@ choose_k.mistake(
     "returned the position of the best k",
     "np.array(ks)[means == means.max()]",
     "means.argmax()",
-    hint="This is a position in `ks`, not a value of k.",
+    hint="The result is not one of `ks`. Usually it is a position in that list, in place of the value there.",
 )
 choose_k.mistake(
     "chose by the best single fold",
     "scores.mean(axis=1)",
     "scores.max(axis=1)",
-    hint="One lucky fold decided. Every fold should count.",
+    hint="This k has the best single folds, but not the best mean. Every fold should count.",
 )
 choose_k.mistake(
     "gave a tie to the first k",
     "np.array(ks)[means == means.max()]",
     "ks[means.argmax()]",
-    hint="A tie went to the k that is listed first, which need not be the smallest.",
+    hint="Of the k that tie, this one is listed first, but is not the smallest. "
+    "Check the rule for ties, and that each k keeps its row.",
 )
 choose_k.alternative(
     "with a sort key",

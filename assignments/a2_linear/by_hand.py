@@ -82,7 +82,8 @@ rival_loss.mistake(
     "+= violations > 0",
     "+= 1",
     also=[("-= violations > 0", "-= 1")],
-    hint="The loss is right. What is the slope of a loss that is 0, and stays 0 under a small nudge?",
+    hint="Examples that meet the margin get a gradient. "
+    "What is the slope of a loss that is 0, and stays 0 under a small nudge?",
 )
 rival_loss.mistake(
     "overwrote the caller's scores",

@@ -126,13 +126,15 @@ minibatches.mistake(
     "did not shuffle",
     "rng.permutation(N)",
     "np.arange(N)",
-    hint="The order does not depend on `rng`: nothing is shuffled, or the function seeds its own generator.",
+    hint="The order does not depend on `rng`. Usually nothing is shuffled, the shuffled copy is not used, "
+    "or the function seeds its own generator.",
 )
 minibatches.mistake(
     "drew with replacement",
     "rng.permutation(N)",
     "rng.choice(N, N)",
-    hint="Some indices are repeated and others lost, as happens when drawing with replacement.",
+    hint="Some indices are repeated or out of range. "
+    "Usually each batch is a draw of its own, a draw is with replacement, or the slices overlap.",
 )
 minibatches.mistake(
     "ignored rng",
@@ -144,19 +146,20 @@ minibatches.mistake(
     "dropped the last batch",
     "range(0, N, batch_size)",
     "range(0, N - batch_size + 1, batch_size)",
-    hint="The examples left over after the last full batch are never used.",
+    hint="Some examples are never used. Usually they are those left over after the last full batch.",
 )
 minibatches.mistake(
     "added an empty batch",
     "range(0, N, batch_size)",
     "range(0, N + 1, batch_size)",
-    hint="There is one batch too many when `batch_size` divides N.",
+    hint="Usually there is one batch too many when `batch_size` divides N, or a slice ends before it starts.",
 )
 minibatches.mistake(
     "evened out the batches",
     "[order[start : start + batch_size] for start in range(0, N, batch_size)]",
     "np.array_split(order, -(-N // batch_size))",
-    hint="The shortfall is spread over the batches, as for folds. Here only the last one may be short.",
+    hint="Only the last batch may be short. Check where you cut: "
+    "`np.array_split` with a count evens the sizes out.",
 )
 minibatches.alternative(
     "by sorting random keys",
@@ -282,7 +285,8 @@ grid_search.mistake(
     "chose the lowest accuracy",
     "np.nanargmax",
     "np.nanargmin",
-    hint="This is the worst pair. `evaluate` returns an accuracy, not a loss.",
+    hint="Another pair has a higher accuracy. "
+    "Check that the highest is taken, and how its position becomes a row and a column.",
 )
 grid_search.mistake(
     "returned positions instead of values",
@@ -294,7 +298,8 @@ grid_search.mistake(
     "gave a tie to the last pair",
     "np.nanargmax(table)",
     "table.size - 1 - np.nanargmax(table.ravel()[::-1])",
-    hint="A later pair took the lead by equalling the best so far.",
+    hint="This is a later pair than the first of the best. "
+    "Check what happens at equality, and how a position becomes a row and a column.",
 )
 grid_search.alternative(
     "keeping the best so far",

@@ -268,7 +268,8 @@ softmax_loss.mistake(
     "assumed ten classes",
     "dscores[np.arange(N), y] -= 1",
     "dscores -= np.eye(10)[y]",
-    hint="Something here has a fixed size. Take the number of classes from `scores`.",
+    hint="Two shapes do not fit. Usually a size is fixed and not taken from `scores`, "
+    "or a sum has lost its axis.",
 )
 softmax_loss.alternative(
     "with one-hot targets, shifting in place",

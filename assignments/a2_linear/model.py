@@ -137,7 +137,8 @@ predict.mistake(
     "returned the best score instead of its class",
     "argmax",
     "max",
-    hint="These are the winning scores. The label is the position of the winner.",
+    hint="Labels must be integers. Usually these are the winning scores, "
+    "or positions stored in an array of floats.",
 )
 predict.alternative(
     "by a stable sort", "linear_scores(W, X).argmax(axis=1)", 'np.argsort(-X @ W, kind="stable")[:, 0]'

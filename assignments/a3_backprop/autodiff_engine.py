@@ -26,7 +26,7 @@ tensor.mistake(
     "recorded only if every input requires a gradient",
     "any(",
     "all(",
-    hint="One constant among the inputs stopped the record. In `X @ W`, W still needs its gradient.",
+    hint="Nothing is recorded when one input is a constant. In `X @ W`, W still needs its gradient.",
 )
 tensor.mistake(
     "ignored the recording switch",
@@ -77,7 +77,8 @@ no_grad.mistake(
     "did not restore the switch after an exception",
     "try:\n        yield\n    finally:\n        Tensor",
     "yield\n    Tensor",
-    hint="An exception comes out of the `yield`, and skips the lines after it.",
+    hint="Recording stays off after an exception. "
+    "That comes out of the `yield`, and skips the lines after it.",
 )
 no_grad.mistake(
     "swallowed the exception",
@@ -133,19 +134,21 @@ topological_order.mistake(
     "listed the output first",
     "order[::-1]",
     "order",
-    hint="The list runs from the output to the leaves. It should run the other way.",
+    hint="Usually the list runs from the output to the leaves. It should run the other way.",
 )
 topological_order.mistake(
     "listed a tensor when it was first met",
     "uses[parent] == 0",
     "parent not in order and parent not in ready",
-    hint="At a fork, a tensor was placed by the first use that reached it. It has to wait for all of them.",
+    hint="Usually a tensor at a fork is placed by the first use that reaches it. "
+    "It has to wait for all of them.",
 )
 topological_order.mistake(
     "listed a tensor once for each route",
     "uses[parent] == 0",
     "True",
-    hint="A tensor that is used twice is reached twice. Keep track of those that you have dealt with.",
+    hint="A tensor that is used twice is reached twice. "
+    "Check when you mark one as dealt with, and try `x * x`.",
 )
 topological_order.mistake(
     "recursed",
@@ -242,7 +245,7 @@ backpropagate.mistake(
                 todo += zip(tensor.parents, tensor.backward(share)) if tensor.parents else []
         return grads
     """,
-    hint="The gradients are right, but a backward function ran for each route. Wait until all have arrived.",
+    hint="A backward function ran more than once, usually once for each route. Wait until all have arrived.",
 )
 backpropagate.alternative(
     "adding into arrays of its own",

@@ -94,7 +94,7 @@ unbroadcast.mistake(
     "dropped the stretched axes",
     ", keepdims=True",
     "",
-    hint="The sums are right, but the axes of size 1 have gone. The result must have exactly `shape`.",
+    hint="The axes of size 1 have gone. The result must have exactly `shape`.",
 )
 unbroadcast.mistake(
     "averaged over the copies",
@@ -106,7 +106,7 @@ unbroadcast.mistake(
     "allowed for only one new axis",
     "range(np.ndim(dlarge) - len(shape))",
     "range(np.ndim(dlarge) > len(shape))",
-    hint="Broadcasting can put several axes in front. Only one has been removed.",
+    hint="An axis is left over. Broadcasting can put several in front, and all of them must go.",
 )
 unbroadcast.alternative(
     "an axis at a time",
@@ -160,7 +160,8 @@ multiply_op.mistake(
     "un-broadcast before multiplying",
     "unbroadcast(dout * b, a.shape), unbroadcast(dout * a, b.shape)",
     "unbroadcast(dout, a.shape) * b, unbroadcast(dout, b.shape) * a",
-    hint="Each copy of an entry met another value of the other input. Multiply first, and then add up.",
+    hint="A gradient does not have its input's shape. "
+    "Multiply by the other input first, and then add up the copies.",
 )
 
 divide_op = entry_wise("divide_op", np.divide)
@@ -219,7 +220,8 @@ matmul_op.mistake(
     "reversed all the axes",
     "b.swapaxes(-1, -2), a.swapaxes(-1, -2)",
     "b.T, a.T",
-    hint="Plain matrices work. On a stack, `.T` reverses all the axes, and not only the last two.",
+    hint="The matrices do not fit. Check each transpose: "
+    "on a stack, `.T` reverses all the axes, and not only the last two.",
 )
 matmul_op.mistake(
     "did not un-broadcast",
@@ -288,7 +290,8 @@ transpose_op.mistake(
     "transposed in the same way again",
     "np.argsort(axes)",
     "axes",
-    hint="Doing the same again undoes a swap of two axes, but not a rotation of three.",
+    hint="`dx` has its axes in another order than x. "
+    "It needs the inverse order, which for three axes can differ from `axes`.",
 )
 transpose_op.mistake(
     "reshaped the gradient",

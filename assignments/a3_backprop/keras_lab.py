@@ -90,7 +90,10 @@ compile_model.mistake(
     hint="The loss may be expecting a row of K numbers for each example. The labels are integers.",
 )
 compile_model.mistake(
-    "asked for no metric", 'metrics=["accuracy"],', "", hint="The model reports nothing but its loss."
+    "asked for no metric",
+    'metrics=["accuracy"],',
+    "",
+    hint='The model reports no metric under the name "accuracy". Check what `compile` is given.',
 )
 compile_model.alternative(
     "with a loss function and a metric object",
@@ -112,19 +115,23 @@ fit_model.case("two epochs of one batch")(lambda rng: (*batch(rng, 40, 4, 3), *b
 fit_model.case("one epoch of three batches")(lambda rng: (*batch(rng, 15, 3, 4), *batch(rng, 4, 3, 4), 1, 5))
 
 fit_model.mistake(
-    "ignored the number of epochs", "epochs=epochs, ", "", hint="`fit` ran for its default of one epoch."
+    "ignored the number of epochs",
+    "epochs=epochs, ",
+    "",
+    hint="Too few steps were taken. Check that `fit` is given both the epochs and the batch size.",
 )
 fit_model.mistake(
     "ignored the batch size",
     "batch_size=batch_size, ",
     "",
-    hint="The number of steps is that of batches of 32, the default.",
+    hint="The number of steps is that of batches of 32, the default. "
+    "Check that `fit` is given the batch size.",
 )
 fit_model.mistake(
     "passed no validation data",
     "validation_data=(X_val, y_val), ",
     "",
-    hint="There are no validation curves, since `fit` was given nothing to measure them on.",
+    hint="There is no validation accuracy. Usually `fit` was given nothing to measure it on.",
 )
 fit_model.mistake(
     "validated on the training data",
@@ -136,7 +143,7 @@ fit_model.mistake(
     "returned the History object",
     "run.history",
     "run",
-    hint="`fit` returns an object. The dictionary is one of its attributes.",
+    hint="Usually this is the object that `fit` returns. The dictionary is one of its attributes.",
 )
 fit_model.alternative("with a progress bar", ", verbose=2", "")
 
@@ -277,7 +284,8 @@ multiclass_hinge.mistake(
     "averaged over the batch",
     "keras.ops.sum(margins * (1 - is_true), axis=1)",
     "keras.ops.mean(keras.ops.sum(margins * (1 - is_true), axis=1))",
-    hint="This is the mean over the batch. Keras wants each example's loss, and takes the mean itself.",
+    hint="This is one number for the whole batch. "
+    "Keras wants each example's loss, and takes the mean itself.",
 )
 multiclass_hinge.mistake(
     "subtracted the scores the wrong way round",
@@ -298,7 +306,7 @@ multiclass_hinge.mistake(
         true_scores = tf.gather(scores, tf.cast(tf.squeeze(y_true), tf.int32), batch_dims=1)
         return tf.reduce_sum(tf.nn.relu(scores - true_scores[:, None] + 1), axis=1) - 1
     """,
-    hint="Only a batch of one fails. Do the labels keep their axis? `squeeze` drops every axis of size 1.",
+    hint="The labels may have lost their axis. In a batch of one, `squeeze` drops that too.",
 )
 multiclass_hinge.alternative(
     "with a gather, taking off the true class's 1",

@@ -216,7 +216,7 @@ relu.mistake(
     "changed the upstream gradient in place",
     "return dout * (x > 0)",
     "dout[x <= 0] = 0; return dout",
-    hint="`dx = dout` makes no copy, so assigning into `dx` changes the caller's array.",
+    hint="The caller's array was written to. A second name, as in `dx = dout` or `out = x`, makes no copy.",
 )
 relu.alternative(
     "with a mask and a copy",

@@ -58,25 +58,29 @@ init_mlp.mistake(
     "divided by the fan-in instead of its root",
     "gain / np.sqrt(D)",
     "gain / D",
-    hint="It is the variance that goes as 1/D, and NumPy asks for a standard deviation.",
+    hint="A layer's standard deviation should be the gain over the root of its fan-in. "
+    "Check the root, which size you use, and where the gain stands.",
 )
 init_mlp.mistake(
     "scaled by the number of outputs",
     "np.sqrt(D)",
     "np.sqrt(M)",
-    hint="Widening layers are too small and narrowing ones too large. Which of its two sizes is a fan-in?",
+    hint="Some layers' scales are off. Usually the fan-out stands in for the fan-in: "
+    "which of a layer's two sizes is that?",
 )
 init_mlp.mistake(
     "ignored the gain",
     "gain / np.sqrt(D)",
     "1 / np.sqrt(D)",
-    hint="The scale is right only for a gain of 1. The standard deviation should be proportional to it.",
+    hint="The scale is too small in some cases. Check the gain: "
+    "the standard deviation is proportional to it, not to its root.",
 )
 init_mlp.mistake(
     "drew from [0, 1)",
     "rng.normal(0, gain / np.sqrt(D), (D, M))",
     "(rng.random((D, M)) * gain / np.sqrt(D))",
-    hint="The weights lean to one side, as they do with `rng.random`, which is uniform from 0 to 1.",
+    hint="The weights lean to one side. "
+    "Usually they come from `rng.random`, or the scale is passed as `rng.normal`'s mean.",
 )
 init_mlp.mistake(
     "ended up in float64",
@@ -305,13 +309,14 @@ train.mistake(
     "changed the caller's arrays",
     STEP,
     "for name in params: params[name] -= lr * grads[name]",
-    hint="The update is writing into the dictionary, or the arrays, that the caller passed in.",
+    hint="The dictionary or an array that the caller passed in was written to. "
+    "Check the update, and any shuffle in place.",
 )
 train.mistake(
     "recorded one loss per epoch",
     "    losses.append(loss)",
     "losses.append(loss)",
-    hint="There is one loss for each epoch, and there should be one for each step.",
+    hint="There are as many losses as epochs. There should be one for each step.",
 )
 train.mistake(
     "trained on all the data at every step",

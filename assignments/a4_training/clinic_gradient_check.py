@@ -92,13 +92,15 @@ find_suspects.mistake(
     "used a fixed limit on the difference",
     AGREE,
     "difference <= 1e-6",
-    hint="The verdict depends on the scale of the loss. Compare the difference with the slopes' own size.",
+    hint="A wrong gradient is missed when the loss is tiny. "
+    "Usually the threshold is fixed, and not relative to the slopes' own size.",
 )
 find_suspects.mistake(
     "let a NaN pass",
     AGREE,
     f"not {AGREE.replace('<=', '>')}",
-    hint="A NaN slips through: it is not greater than anything. Ask whether the slopes agree.",
+    hint="A gradient with a NaN slips through. "
+    "NaN is not greater than anything, so ask whether the slopes agree.",
 )
 find_suspects.mistake(
     "accused a gradient of zero",
@@ -110,7 +112,8 @@ find_suspects.mistake(
     "did not halve the central difference",
     "(2 * h)",
     "h",
-    hint="Right gradients are accused in every case. Check the measured slope on a function that you know.",
+    hint="Right gradients are accused in every case. "
+    "Check the threshold, and the measured slope on a function that you know.",
 )
 find_suspects.alternative(
     "with unit directions, nudging in place",

@@ -64,7 +64,7 @@ assert_good_shuffle.mistake(
     "did not try one seed twice",
     "orders == [order_from(twin) for _ in orders]",
     "True",
-    hint="Nothing tests that the randomness comes from `rng`.",
+    hint="A shuffle that ignores `rng` gets through. What should equal states give, and what different ones?",
 )
 assert_good_shuffle.mistake(
     "expected one particular order",
@@ -155,7 +155,8 @@ assert_good_huber.mistake(
     "tested no error of zero",
     "-2, 0,",
     "-2,",
-    hint="No example in your test has a prediction that is exactly right, or a NaN passes your comparison.",
+    hint="A bug at a prediction that is exactly right gets through. "
+    "Usually no example has one, or a NaN passes the comparison.",
 )
 assert_good_huber.mistake(
     "expected a sum",

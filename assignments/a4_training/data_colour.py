@@ -90,7 +90,10 @@ greyscale.mistake(
     hint="This is the plain mean of the channels. They should not count equally.",
 )
 greyscale.mistake(
-    "dropped the channel axis", "[..., None]", "", hint="The values are right, but the channel axis is gone."
+    "dropped the channel axis",
+    "[..., None]",
+    "",
+    hint="The channel axis is gone. It stays, with a size of 1.",
 )
 greyscale.alternative("with float32 weights", "0.114]", "0.114], np.float32")
 greyscale.alternative(

@@ -192,19 +192,21 @@ random_flip_shift.mistake(
     "left out the largest shift",
     "max_shift + 1",
     "max_shift",
-    hint="A shift of `+max_shift` may never be drawn. Does `rng.integers` include its upper end?",
+    hint="Usually `+max_shift` is never drawn, as `rng.integers` leaves out its upper end, "
+    "or no shift is negative.",
 )
 random_flip_shift.mistake(
     "drew one shift for the whole batch",
     "size=(2, N))",
     "size=(2, 1)).repeat(N, axis=1)",
-    hint="One shift was drawn and shared. Each image needs draws of its own.",
+    hint="Usually one shift is drawn and shared, or the shifted images are not returned. "
+    "Each image needs draws of its own.",
 )
 random_flip_shift.mistake(
     "used one draw for both axes",
     "0.5), down, right",
     "0.5), down, down",
-    hint="The images may be moving along a diagonal only. Rows and columns need separate draws.",
+    hint="Usually two choices share one draw. The flip, the rows and the columns each need their own.",
 )
 random_flip_shift.mistake(
     "ignored rng",

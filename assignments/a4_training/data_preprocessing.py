@@ -125,7 +125,8 @@ fit_pca.mistake(
     "centred the caller's data",
     "centred = X - mean",
     "centred = np.subtract(X, mean, out=X)",
-    hint="An operation such as `-=` on `X` changes the caller's array.",
+    hint="The caller's array was written to. "
+    "Look for an operation such as `-=`, on `X` or a second name for it.",
 )
 fit_pca.alternative(
     "by SVD, with the other signs",

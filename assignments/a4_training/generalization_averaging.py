@@ -196,7 +196,8 @@ average_weights.mistake(
             average[name] = decay * average[name] + (1 - decay) * params[name]
         return average
     """,
-    hint="Assigning to an entry of `average` changes the caller's dict.",
+    hint="An input was written to. Usually an entry of `average` is assigned to, "
+    "or an array is updated with `+=` or `*=`.",
 )
 average_weights.alternative(
     "as a step towards the weights",

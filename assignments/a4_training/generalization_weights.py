@@ -214,7 +214,8 @@ plain_dropout.mistake(
     "kept units with probability rate",
     ">= rate",
     "< rate",
-    hint="Keep and drop may be swapped: `rate` is the chance of being dropped.",
+    hint="`rate` is the chance of being dropped. "
+    "Usually keep and drop are swapped, or the draws are not uniform from 0 to 1.",
 )
 plain_dropout.mistake(
     "wrote inverted dropout",
@@ -227,7 +228,7 @@ plain_dropout.mistake(
     "used one mask for the whole batch",
     "rng.random(x.shape)",
     "rng.random(x.shape[1:])",
-    hint="Every example lost the same units. Each entry needs a draw of its own.",
+    hint="Each entry needs a draw of its own. Check the shape that you ask `rng` for.",
 )
 plain_dropout.alternative(
     "with binomial draws",

@@ -27,12 +27,12 @@ def _(rng: Rng) -> Inputs:
     return batch(rng, 3, 220), 130, seed(rng)
 
 
-NO_RELU = "The layer is linear. A dense layer has no activation unless it is given one."
+NO_RELU = "Check the activation and the bias. A dense layer has no activation unless it is given one."
 he_dense.mistake(
     "kept the default initializer",
     ', kernel_initializer="he_normal"',
     "",
-    hint="The kernel still starts from Keras's default, Glorot uniform.",
+    hint="Check the initializer. Keras's default is Glorot uniform, and He's variance is 2 over the fan-in.",
 )
 he_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
 he_dense.alternative("with uniform weights", '"he_normal"', "keras.initializers.HeUniform()")
@@ -198,7 +198,10 @@ def _(rng: Rng) -> Inputs:
 
 
 build_classifier.mistake(
-    "assumed ten classes", "Dense(K)", "Dense(10)", hint="The last layer's width does not follow `K`."
+    "assumed ten classes",
+    "Dense(K)",
+    "Dense(10)",
+    hint="The number of parameters is off. Check each layer's width: the last one's must follow `K`.",
 )
 build_classifier.mistake(
     "put a ReLU on the scores",
@@ -247,7 +250,8 @@ build_augmenter.mistake(
     "flipped vertically too",
     '"horizontal"',
     "",
-    hint="Look at the flip's `mode`, and at the rotation's units: either can turn an image over.",
+    hint="Either of two things turns an image over: "
+    "a flip whose `mode` is not horizontal, or a rotation's factor that is not in full turns.",
 )
 build_augmenter.mistake(
     "took the factor for a fraction of half a turn",
@@ -259,7 +263,8 @@ build_augmenter.mistake(
     "made the rotation too narrow",
     "/ 360",
     "/ 361",
-    hint="The rotation stops short of `degrees`. A factor of 1 is one full turn, in each direction.",
+    hint="The rotation stops short of `degrees`, on one side or both. "
+    "A factor of 1 is one full turn, in each direction.",
 )
 build_augmenter.mistake(
     "swapped height and width",
@@ -272,7 +277,7 @@ build_augmenter.mistake(
     '360, fill_mode="constant"',
     "360",
     also=[('W, fill_mode="constant"', "W")],
-    hint="The borders are filled from the image itself. Both layers that move pixels have a `fill_mode`.",
+    hint="Both layers that move pixels have a `fill_mode`, and by default fill from the image itself.",
 )
 build_augmenter.alternative(
     "functional, with explicit ranges",

@@ -46,7 +46,7 @@ newton_step.mistake(
         hessian += damping * np.eye(len(grad))
         return -np.linalg.solve(hessian, grad)
     """,
-    hint="`+=` on the Hessian changes the caller's array.",
+    hint="An input was written to. Usually it is the Hessian, by `+=` or `np.fill_diagonal`.",
 )
 newton_step.alternative(
     "along the eigenvectors",
@@ -178,7 +178,8 @@ line_search.mistake(
     "left t out of the promised decrease",
     "c * t * slope",
     "c * slope",
-    hint="A short step is being asked for as large a decrease as the full one.",
+    hint="Good lengths are rejected. Check the decrease that you ask for: "
+    "its sign, and that it shrinks with t.",
 )
 line_search.mistake(
     "accepted a NaN loss",
@@ -190,7 +191,8 @@ line_search.mistake(
     "never tried the full step",
     "shrink**attempt",
     "shrink ** (attempt + 1)",
-    hint="The length shrinks once before the first try.",
+    hint="The full step is good, yet a shorter one is returned. "
+    "Usually t shrinks before the first try, or after the last.",
 )
 line_search.mistake(
     "returned a length that failed",
@@ -339,7 +341,8 @@ lbfgs_direction.mistake(
     "changed the gradient in place",
     "q = q - alphas",
     "q -= alphas",
-    hint="`q = grad` makes no copy, so `-=` changes the caller's gradient.",
+    hint="An input was written to. Usually `q = grad`, which makes no copy, is followed by `-=`, "
+    "or a list is reversed in place.",
 )
 lbfgs_direction.mistake(
     "built the whole matrix",
@@ -352,7 +355,7 @@ lbfgs_direction.mistake(
             B = bfgs_update(B, s, y)
         return -B @ grad
     """,
-    hint="A (P, P) array is being built. The recursion needs only vectors and their dot products.",
+    hint="Usually it is a (P, P) array. The recursion needs only vectors and their dot products.",
 )
 lbfgs_direction.alternative(
     "by recursion",

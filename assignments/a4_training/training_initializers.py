@@ -36,14 +36,18 @@ def init_exercise(name: str) -> Exercise:
     return exercise
 
 
-KERNEL = "Matrices are right and kernels are not. With more than two axes, the leading ones count too."
+KERNEL = (
+    "The variance is off for shapes with more than two axes. "
+    "The product of the leading sizes multiplies each fan."
+)
 
 glorot_init = init_exercise("glorot_init")
 glorot_init.mistake(
     "used the standard deviation as the limit",
     "6 /",
     "2 /",
-    hint="The limit of a uniform distribution is not its standard deviation. See its variance in the text.",
+    hint="Usually the standard deviation is used as the limit. "
+    "See the variance of a uniform distribution in the text.",
 )
 glorot_init.mistake(
     "left the kernel's size out of the fan-out", "np.prod(shape[:-2]) * shape[-1]", "shape[-1]", hint=KERNEL
@@ -52,7 +56,7 @@ glorot_init.mistake(
     "drew only positive weights",
     "-limit, limit",
     "0, limit",
-    hint="All the weights have the same sign. The interval should be centred on zero.",
+    hint="The interval should be centred on zero. Check both of its ends.",
 )
 glorot_init.mistake(
     "drew from a normal distribution",
@@ -75,13 +79,15 @@ he_init.mistake(
     "passed the variance as the standard deviation",
     "np.sqrt(2 / fan_in)",
     "2 / fan_in",
-    hint="A variance is being used as a standard deviation. What does the generator's `scale` argument mean?",
+    hint="Usually a variance is used as a standard deviation, or the fan-in is too large. "
+    "What does the generator's `scale` mean?",
 )
 he_init.mistake(
     "left out the factor 2",
     "np.sqrt(2 /",
     "np.sqrt(1 /",
-    hint="This would suit a linear layer, but a ReLU loses half of the signal.",
+    hint="This would suit a linear layer, but a ReLU loses half of the signal. "
+    "Check the factor above the fan-in.",
 )
 he_init.mistake("took the first axis for the fan-in", "np.prod(shape[:-1])", "shape[0]", hint=KERNEL)
 he_init.alternative(

@@ -38,7 +38,7 @@ plateau_callbacks.mistake(
     "kept the last weights",
     ", restore_best_weights=True",
     "",
-    hint="Training stops at the right time, but with the weights of the last epoch.",
+    hint="The weights that remain are those of the last epoch, and not of the best.",
 )
 plateau_callbacks.mistake(
     "kept the default factor", "factor=0.5, ", "", hint="The rate drops at the right times, but not by half."
@@ -47,7 +47,8 @@ plateau_callbacks.mistake(
     "watched the wrong log",
     'EarlyStopping(monitor="val_loss"',
     'EarlyStopping(monitor="loss"',
-    hint="Training never stops, although the validation loss rises. What is being monitored?",
+    hint="Training never stops, although the validation loss rises. "
+    "Check what is monitored, in which direction, and the patience.",
 )
 plateau_callbacks.alternative(
     "in the other order, with the default monitor",
@@ -85,17 +86,22 @@ stop_at_accuracy.mistake(
     "watched the training accuracy",
     '"val_accuracy"',
     '"accuracy"',
-    hint="Training stops too early, on a log that measures the training set.",
+    hint="Training stops too early. "
+    "Usually the log that is read measures the training set, or the comparison is reversed.",
 )
 stop_at_accuracy.mistake(
-    "went on at exactly the target", ">= self", "> self", hint="Meeting the target exactly is enough."
+    "went on at exactly the target",
+    ">= self",
+    "> self",
+    hint="Training goes on when the target is met exactly, which is enough to stop.",
 )
 stop_at_accuracy.mistake(
     "undid another callback's stop",
     'if logs["val_accuracy"] >= self.target:',
     "if True:",
     also=[("= True", '= logs["val_accuracy"] >= self.target')],
-    hint="Below the target, the flag is being set to false, which cancels another callback's decision.",
+    hint="Training goes on after another callback has stopped it. "
+    "Usually the flag is set to false below the target.",
 )
 stop_at_accuracy.alternative(
     "with or", 'logs["val_accuracy"] >=', 'self.model.stop_training or logs.get("val_accuracy", 0) >='

@@ -259,7 +259,8 @@ dropout.mistake(
     ">= rate",
     "< rate",
     also=[("/ (1 - rate)", "/ rate")],
-    hint="`rate` is being used as the chance of being kept.",
+    hint="Check the factor for the entries that are kept, in both passes. "
+    "`rate` is the chance of being dropped.",
 )
 dropout.mistake(
     "kept the entries that should be dropped",
@@ -271,13 +272,14 @@ dropout.mistake(
     "did not rescale",
     " / (1 - rate)",
     "",
-    hint="The expected output is smaller than the input. Inverted dropout makes up for that in training.",
+    hint="The entries that are kept must be scaled up in training, in both passes, "
+    "so that the expected output equals the input.",
 )
 dropout.mistake(
     "used one mask for the whole batch",
     "rng.random(x.shape)",
     "rng.random(x.shape[1:])",
-    hint="Every example loses the same units. Each entry needs a draw of its own.",
+    hint="Each entry needs a draw of its own. Check the shape that you ask `rng` for.",
 )
 dropout.mistake(
     "scaled at test time too",

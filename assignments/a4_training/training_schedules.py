@@ -245,7 +245,7 @@ early_stopping.mistake(
     "stopped an epoch early",
     " - 1 - best",
     " - best",
-    hint="The stop comes one epoch early: the best epoch itself is being counted as one that came after.",
+    hint="The stop comes one epoch early. Usually the best epoch itself is counted as one that came after.",
 )
 early_stopping.mistake(
     "gave a tie to the later epoch",

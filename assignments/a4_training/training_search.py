@@ -24,7 +24,8 @@ log_uniform.mistake(
     "drew uniformly",
     "np.exp(rng.uniform(np.log(low), np.log(high), size))",
     "rng.uniform(low, high, size)",
-    hint="Nearly all the draws are in the top factor of ten. It is their logarithms that should be uniform.",
+    hint="It is the logarithms of the values that should be uniform, over the whole range. "
+    "Check what is drawn, and between which ends.",
 )
 log_uniform.mistake(
     "mixed up two bases",
@@ -36,7 +37,8 @@ log_uniform.mistake(
     "drew whole exponents",
     "np.exp(rng.uniform(np.log(low), np.log(high), size))",
     "np.clip(10 ** rng.uniform(np.log10(low), np.log10(high), size).round(), low, high)",
-    hint="Only a few exponents occur, which makes a grid again. Any value in the range should be possible.",
+    hint="Usually the exponents are whole numbers, or one draw is repeated. "
+    "Any value in the range should be possible.",
 )
 log_uniform.alternative(
     "as a power of the ratio",
@@ -76,7 +78,8 @@ random_search.mistake(
     "kept the runs that diverged",
     "np.isfinite(loss)",
     "loss != np.nan",
-    hint="NaN gets through. It is unequal to everything, itself included, so `!=` cannot find it.",
+    hint="NaN gets through. It is unequal to everything, itself included, so `==`, "
+    "`!=` and `np.isinf` cannot find it.",
 )
 random_search.mistake(
     "put the worst trial first",
@@ -94,14 +97,15 @@ random_search.mistake(
     "searched on a linear scale",
     "log_uniform(low, high, 1, rng)[0]",
     "rng.uniform(low, high)",
-    hint="The small values of each range are hardly ever tried. You wrote a function for this.",
+    hint="Usually the draws are uniform, so that small values are hardly ever tried. "
+    "You wrote a function for this.",
 )
 random_search.mistake(
     "reused one dict for every trial",
     "results = []",
     "results, settings = [], {}",
     also=[("settings = {name", "settings |= {name")],
-    hint="Every result shows the last trial's settings: they all share one dict.",
+    hint="Usually all the trials share one dict, or a trial is lost or paired with another's loss.",
 )
 random_search.alternative(
     "drawing everything first",

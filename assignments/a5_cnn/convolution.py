@@ -7,7 +7,7 @@ import numpy as np
 from autograder.exercise import Exercise, Inputs, Pair, Rng
 
 NO_DILATION = "This is the answer for a dilation of 1. A dilated window covers more of the image."
-SWAPPED = "Right on squares only: somewhere a height stands in for a width, or the reverse."
+SWAPPED = "This goes wrong where heights and widths differ. Usually one stands in for the other."
 PAD_LINE = "np.pad(x, ((0, 0), (pad, pad), (pad, pad), (0, 0)))"
 EDGE_PADDED = PAD_LINE[:-1] + ', mode="edge")'
 NOT_ZEROS = "Only the windows that touch the border are wrong. What is the border filled with?"
@@ -41,7 +41,10 @@ def _(rng: Rng) -> Inputs:
 
 output_size.mistake("ignored the dilation", "dilation * (K - 1) + 1", "K", hint=NO_DILATION)
 output_size.mistake(
-    "padded one side only", "2 * pad", "pad", hint="The padding goes on both ends of the axis."
+    "padded one side only",
+    "2 * pad",
+    "pad",
+    hint="The result is what half the padding would give. It goes on both ends of the axis.",
 )
 output_size.mistake(
     "divided without rounding down", "// stride", "/ stride", hint="A number of windows is a whole number."
@@ -99,7 +102,7 @@ TRAPS = {
     "no padding": "Here `pad` is 0, so nothing is added or cut off. A slice such as `a[0:-0]` is empty.",
     "stride 2, with pixels left over": "Here the last row and column of the padded image lie in no window.",
     "dilation 2": "Here a window's pixels are 2 apart. That changes its span, and which pixels it meets.",
-    "rectangular image and filter": "Here H differs from W, and KH from KW, so none can stand in for another.",
+    "rectangular image and filter": "Here H differs from W, and KH from KW. Neither pair can be swapped.",
     "a padding of 3, wider than the filter": "Here some windows lie wholly in the padding, and still count.",
     "stride larger than the filter": "Here some pixels lie between the windows, and are never read.",
 }
@@ -230,7 +233,7 @@ conv.mistake(
     "cut the padding off with [pad:-pad]",
     "pad : pad + H, pad : pad + W",
     "pad:-pad, pad:-pad",
-    hint="dx is empty when there is no padding. Look at what your slice means when `pad` is 0.",
+    hint="dx is empty when there is no padding. Usually a slice ends at `-pad`, which is then 0.",
 )
 conv.mistake(
     "cut off at most half a filter of padding",
@@ -242,7 +245,7 @@ conv.mistake(
     "left the padding on dx",
     "dpadded[:, pad : pad + H, pad : pad + W]",
     "dpadded",
-    hint="This is the gradient of the padded input. dx has the shape of x.",
+    hint="This has the shape of the padded input. dx has the shape of x.",
 )
 conv.mistake(
     "overwrote overlapping windows",
@@ -273,7 +276,8 @@ conv.mistake(
     "promoted float32 to float64",
     ", dout.dtype)",
     ")",
-    hint="An array was created without a dtype, and so is float64.",
+    hint="The result is float64. Usually an array is created without a dtype, "
+    "or float32 is combined with float64 or integer arrays.",
 )
 conv.alternative(
     "by offsets in both directions, without im2col",

@@ -39,13 +39,14 @@ pattern_detector.mistake(
     "gave no weight to the pixels that must be 0",
     "1.0 * on - 1.0 * off",
     "1.0 * on",
-    hint="A window of all ones sets your detector off. What should a 1 in the wrong place do to the sum?",
+    hint="Some mismatch costs too little. "
+    "What should a 1 in the wrong place do to the sum, and what a missing 1?",
 )
 pattern_detector.mistake(
     "treated either as 0",
     "pattern == 0",
     "pattern <= 0",
-    hint="A pixel marked -1 changes your output. It may be 0 or 1, and the window still matches.",
+    hint="Check the pixels marked -1. Each may be 0 or 1, and a matching window must still give exactly 1.",
 )
 pattern_detector.mistake(
     "left a match at 0",

@@ -174,7 +174,8 @@ l2_pool.mistake(
     "kept the pixels left over",
     "x[:, : OH * K, : OW * K]",
     "x",
-    hint="This works only when K divides the height and the width.",
+    hint="A reshape fails when K does not divide the height or the width. "
+    "Drop the extra rows and columns first.",
 )
 l2_pool.alternative(
     "with a loop over the offsets",
@@ -287,7 +288,7 @@ def _(rng: Rng, N: int = 2, H: int = 5, W: int = 5, C: int = 4) -> Inputs:
 
 @depthwise.case(
     "rectangular image and filter",
-    hint="Here H differs from W, and KH from KW, so none can stand in for another.",
+    hint="Here H differs from W, and KH from KW. Neither pair can be swapped.",
 )
 def _(rng: Rng) -> Inputs:
     return depthwise_inputs(rng, (3, 6, 9, 5), 2, 4)

@@ -68,7 +68,8 @@ convnet.mistake(
     "padded by 1 whatever the filter",
     "same_padding(len(w), 1)",
     "1",
-    hint="Only 3 x 3 filters work. Each block's padding depends on its own filter.",
+    hint="The maps reach the last layer at the wrong size. "
+    "Check each block's padding, which depends on its own filter.",
 )
 convnet.mistake(
     "flattened with the channels first",

@@ -10,8 +10,11 @@ WON_TWICE = (
     "`=` does that, and so does `+=` with index arrays."
 )
 NO_STRIDE = "The gradient is bunched up at the top left. How far apart were the windows in the forward pass?"
-SWAPPED = "Right on square windows only: somewhere PH stands in for PW, or the reverse."
-PROMOTED = "An array was created without a dtype, and so is float64."
+SWAPPED = "This goes wrong where PH and PW differ. Usually one stands in for the other."
+PROMOTED = (
+    "The result is float64. Usually an array is created without a dtype, "
+    "or float32 is combined with float64 or integer arrays."
+)
 
 
 def pool_inputs(rng: Rng, x: np.ndarray, PH: int, PW: int, stride: int) -> Inputs:
@@ -112,7 +115,7 @@ max_pool.mistake(
     "started the maximum at zero",
     "candidates.max(axis=0)",
     "candidates.max(axis=0, initial=0)",
-    hint="No output is below 0. What did the running maximum start from?",
+    hint="No output is below 0. Usually a running maximum starts at 0, or zeros from a mask take part.",
 )
 max_pool.mistake(
     "swapped height and width", "_, H, W, _ = x.shape", "(_, H, W, _), PH, PW = x.shape, PW, PH", hint=SWAPPED

@@ -146,7 +146,7 @@ identity_block.mistake(
     "left the branch small but not zero",
     '"w2": np.zeros(shape)',
     '"w2": 0.01 * he_init(shape, rng)',
-    hint="Small is not enough: the branch, with its last bias, must give exactly 0.",
+    hint="The branch, with its last bias, must give exactly 0 for every input. Small is not enough.",
 )
 identity_block.mistake(
     "gave every hidden channel the same filter",

@@ -97,7 +97,10 @@ build_classifier.mistake(
     hint="The head gives raw scores, and the loss takes them for probabilities.",
 )
 build_classifier.mistake(
-    "ignored lr", "keras.optimizers.Adam(lr)", '"adam"', hint="The optimizer runs at its default rate."
+    "ignored lr",
+    "keras.optimizers.Adam(lr)",
+    '"adam"',
+    hint="The first step is not of size `lr`. Usually the optimizer runs at its default rate.",
 )
 build_classifier.mistake(
     "ran the base in test mode always",
@@ -143,13 +146,15 @@ frozen_copy.mistake(
     "cloned without the weights",
     "copy.set_weights(base.get_weights())",
     "pass",
-    hint="The copy has the architecture, and none of what the base had learned.",
+    hint="The copy or the base no longer computes what the base did. "
+    "Usually the weights are not copied, or only the trainable ones, without batch norm's statistics.",
 )
 frozen_copy.mistake(
     "froze the original instead of a copy",
     "keras.models.clone_model(base)",
     "base",
-    hint="This is the same model under a second name, so the original is now frozen too.",
+    hint="The two share their weights, so the original is now frozen too. "
+    "Usually it is one model under two names, or has the same layers.",
 )
 frozen_copy.mistake(
     "did not freeze the copy", "copy.trainable = False", "pass", hint="The copy's weights would still train."
@@ -188,7 +193,8 @@ prepare_fine_tuning.mistake(
     "did not compile again",
     "model.compile(optimizer=keras.optimizers.Adam(lr), loss=model.loss)",
     "pass",
-    hint="The model still has its old optimizer, at the old rate.",
+    hint="The step is that of the old rate. "
+    "Usually the model is not compiled again, or keeps its old optimizer.",
 )
 prepare_fine_tuning.mistake(
     "unfroze batch norm too",
@@ -204,7 +210,8 @@ prepare_fine_tuning.mistake(
     "unfroze everything when asked for nothing",
     LAST_CONVS,
     "convs[-num_convs:]",
-    hint="With `num_convs` at 0, every convolution trains. What does your slice mean then?",
+    hint="With `num_convs` at 0, every convolution trains. "
+    "Usually a slice starts at `-0`, which takes them all.",
 )
 prepare_fine_tuning.mistake(
     "unfroze from the bottom",

@@ -37,7 +37,7 @@ one_hot.mistake(
     "built an identity matrix",
     "return vectors",
     "return np.eye(V)[ids]",
-    hint="A (V, V) matrix is built, though only T of its rows are needed.",
+    hint="Usually it is a (V, V) matrix, such as `np.eye(V)`, of which only T rows are needed.",
 )
 one_hot.alternative("by comparison", "return vectors", "return (ids[:, None] == np.arange(V)).astype(int)")
 

@@ -69,7 +69,7 @@ clipped_matches.mistake(
     "dropped the last n-gram",
     "len(words) - n + 1",
     "len(words) - n",
-    hint="Each sentence is one n-gram short. Where does its last one start?",
+    hint="The total is one n-gram short. Where does a sentence's last one start?",
 )
 clipped_matches.alternative(
     "with lists",

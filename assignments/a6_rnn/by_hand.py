@@ -29,7 +29,8 @@ latch_weights.mistake(
     "gave the state no weight",
     ANSWER,
     "Wx, 0.0, 0.0",
-    hint="The state fades when nothing comes in. Which weight carries it from step to step?",
+    hint="The state fades or drifts when nothing comes in. "
+    "Check the weight that carries it from step to step, and the bias.",
 )
 latch_weights.mistake(
     "let the old state outweigh a command",
@@ -41,7 +42,7 @@ latch_weights.mistake(
     "chose weights for faint noise only",
     ANSWER,
     "20.0, 12.0, 0.0",
-    hint="These weights cope with faint noise. How loud can the noise's term in the sum get?",
+    hint="The noise outweighs the old state. How loud can the noise's term in the sum get?",
 )
 latch_weights.alternative("with one large setting for every noise", ANSWER, "1000, 950, 0")
 latch_weights.alternative(

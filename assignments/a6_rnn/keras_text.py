@@ -109,7 +109,7 @@ def add_compile_variants(exercise: Exercise) -> None:
         "left out the metric",
         ', metrics=["accuracy"]',
         "",
-        hint="`compile` was not asked to measure accuracy.",
+        hint='The model has no metric under the name "accuracy". Check what `compile` is given.',
     )
     exercise.mistake(
         "ended in two sigmoids",

@@ -140,7 +140,7 @@ perplexity.mistake(
     "looped over the batches",
     "np.sum(counts * losses)",
     "sum(counts * losses)",
-    hint="The batches are visited one at a time. Python's own `sum` does that too, unlike NumPy's.",
+    hint="The batches are visited one at a time. NumPy's own sums and products take them all at once.",
 )
 perplexity.alternative(
     "as a weighted average", "np.sum(counts * losses) / np.sum(counts)", "np.average(losses, weights=counts)"
@@ -179,19 +179,22 @@ sample.mistake(
     "ignored the temperature",
     "scores[None] / temperature",
     "scores[None]",
-    hint="The temperature has no effect. It must act on the scores, before the softmax.",
+    hint="The draws do not follow the temperature. "
+    "Check that it is used, and that it divides the scores before the softmax.",
 )
 sample.mistake(
     "multiplied by the temperature",
     "/ temperature",
     "* temperature",
-    hint="The temperature works the wrong way round: a high one should flatten the distribution.",
+    hint="The draws do not follow the temperature. Check its direction: "
+    "a high one should flatten the distribution.",
 )
 sample.mistake(
     "always took the best token",
     "rng.choice(len(p), p=p)",
     "p.argmax()",
-    hint="Nothing is left to chance: the best token is simply taken, and not drawn with `rng`.",
+    hint="Nothing is left to chance. "
+    "Usually the best token is simply taken, or each call seeds a generator of its own.",
 )
 sample.mistake(
     "overflowed the softmax",
@@ -270,7 +273,7 @@ generate.mistake(
     "always took the best token",
     "sample(scores, temperature, rng)",
     "scores.argmax()",
-    hint="The text does not depend on `rng`: each token should be sampled.",
+    hint="The text does not depend on `rng`. Each token should be sampled, and with that generator.",
 )
 generate.mistake(
     "did not feed the new token back",

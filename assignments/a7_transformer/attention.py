@@ -5,7 +5,10 @@ import numpy as np
 from autograder.exercise import Exercise, Inputs, Rng
 
 WRONG_AXIS = "The weights sum to 1 down the columns. Each row is one query's share-out of its attention."
-GLOBAL_MAXIMUM = "A row that lies far below the others underflowed. Each row needs a shift of its own."
+GLOBAL_MAXIMUM = (
+    "A row that lies far below 0 underflowed. "
+    "Each row needs a shift of its own, by its largest visible score."
+)
 
 self_attention = Exercise("self_attention", loop_free=("N", "T", "D"), returns=["out", "weights"])
 
@@ -193,7 +196,8 @@ masked_softmax.mistake(
     "spread a fully masked row evenly",
     "scores, -np.inf)",
     "scores, -1e9)",
-    hint="When every score of a row is the same very negative number, the softmax shares the weight equally.",
+    hint="A row with no visible entry has equal weights, and should have zeros. "
+    "A softmax gives that when all its scores are equal.",
 )
 masked_softmax.mistake(
     "shifted by a hidden score",

@@ -56,7 +56,7 @@ softmax_gradient.mistake(
         jacobian = weights[..., None] * (np.eye(weights.shape[-1]) - weights[..., None, :])
         return (jacobian @ dweights[..., None])[..., 0]
     """,
-    hint="Each row's S by S Jacobian was built. Its product with a vector needs only one sum per row.",
+    hint="Usually it is each row's S by S Jacobian. Its product with a vector needs only one sum per row.",
 )
 softmax_gradient.alternative(
     "in two terms",

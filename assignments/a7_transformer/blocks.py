@@ -281,7 +281,8 @@ language_model.mistake(
     "sized the mask by the table of positions",
     "causal_mask(ids.shape[1])",
     'causal_mask(len(params["P"]))',
-    hint="The mask has one row for each row of P, but a batch can be shorter than that.",
+    hint="Two shapes do not fit. Check the sizes of the mask and of the positions: "
+    "a batch can be shorter than P.",
 )
 language_model.alternative(
     "with one-hot ids",

@@ -73,13 +73,18 @@ def _(rng: Rng) -> Inputs:
 
 
 look_back_head.mistake(
-    "looked ahead", "-back", "back", hint="The shift has the wrong sign for the side that it is applied to."
+    "looked ahead",
+    "-back",
+    "back",
+    hint="Usually the shift has the wrong sign for the side that it is applied to, "
+    "or its matrix is transposed.",
 )
 look_back_head.mistake(
     "left the scores small",
     "1000 * ",
     "",
-    hint="The softmax would still spread the weight widely. What makes a softmax sharper?",
+    hint="The softmax would still spread the weight. Scaling the scores up scales the lead too: "
+    "measure it, since it can be tiny at first.",
 )
 look_back_head.alternative(
     "shifting the keys",
@@ -124,8 +129,7 @@ def _(rng: Rng) -> Inputs:
 @peeks.case(
     "a faint leak",
     visible=False,
-    hint="This leak is a few millionths: "
-    "far above rounding, but within the default tolerance of `np.allclose`.",
+    hint="This leak is a few millionths. That is far above rounding, but `np.allclose` can overlook it.",
 )
 def _(rng: Rng) -> Inputs:
     return layers(rng, 4, [np.triu_indices(4, 1)], size=3e-6)
@@ -135,13 +139,15 @@ peeks.mistake(
     "changed only the last position",
     "range(1, x.shape[1])",
     "[x.shape[1] - 1]",
-    hint="A leak need not come from the last position.",
+    hint="Some leak is missed. Check that every position is changed in turn, "
+    "and that all the earlier ones are compared.",
 )
 peeks.mistake(
     "added one number to every feature",
     "rng.normal(size=changed[:, t].shape)",
     "1.0",
-    hint="A layer norm can undo the change that you make, so that nothing behind it moves.",
+    hint="A leak behind a layer norm is missed. "
+    "That undoes a change which shifts or scales all of a position's features alike.",
 )
 peeks.mistake(
     "raised false alarms",

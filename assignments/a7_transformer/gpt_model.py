@@ -234,7 +234,7 @@ gpt_block.mistake(
     "returned the cache that came in",
     "gathered, past =",
     "gathered, _ =",
-    hint="The cache that is returned is the one that came in, without the new positions.",
+    hint="The cache that is returned must hold the new positions too. Usually it is the one that came in.",
 )
 gpt_block.mistake(
     "added the branch to the normalized input",

@@ -217,7 +217,10 @@ write_tokens.mistake(
     hint="The list ends in `stop`, which is no part of the text.",
 )
 write_tokens.mistake(
-    "ignored choose", "choose(logits)", "np.argmax(logits)", hint="The choice of token is up to `choose`."
+    "ignored choose",
+    "choose(logits)",
+    "np.argmax(logits)",
+    hint="These are not the tokens that `choose` gives. Check that each one comes from it.",
 )
 write_tokens.alternative(
     "feeding one token at a time",

@@ -154,7 +154,8 @@ multihead.mistake(
     "assumed a mask with three axes",
     "mask[..., None, :, :]",
     "mask[:, None]",
-    hint="The heads' axis is in the wrong place when the mask is (T, S). Count its place from the right.",
+    hint="Two shapes do not fit. Check where the mask gets its axis for the heads: "
+    "it can be (T, S), so count from the right.",
 )
 multihead.mistake(
     "took the values from x",

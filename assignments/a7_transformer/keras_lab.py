@@ -9,7 +9,10 @@ from chainrule.probes import translation as probes
 
 COUNT = "the number of parameters"
 SEES_PADDING = "The outputs depend on the source's padding."
-WHOLE_WIDTH = "There are too many parameters. `key_dim` is the size of one head, not of all of them together."
+WHOLE_WIDTH = (
+    "There are too many parameters. "
+    "Check `key_dim`, which is the size of one head, not of all of them together."
+)
 
 
 def vectors(rng: Rng, *shape: int) -> np.ndarray:
@@ -247,7 +250,8 @@ embedding.mistake(
     "sized the position table by the vocabulary",
     "Embedding(max_length,",
     "Embedding(vocab,",
-    hint="The table of positions has one row for each token. What does it need a row for?",
+    hint="The number of parameters is off. Check the rows of each table: "
+    "one is for tokens, and one for positions.",
 )
 embedding.alternative(
     "with a weight of its own",
@@ -357,7 +361,8 @@ transformer_translator.mistake(
     "left the memory unnormalized",
     "layers.LayerNormalization()(x)",
     "x",
-    hint="One layer norm is missing, between the encoder and the decoder.",
+    hint="The parameters are one layer norm's worth short. "
+    "Usually it is the one between the encoder and the decoder.",
 )
 transformer_translator.mistake(
     "ended in a softmax",

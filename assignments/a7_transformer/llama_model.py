@@ -33,7 +33,8 @@ adapted.mistake(
     "built the whole correction",
     "x @ W + z @ B",
     "x @ (W + A @ B)",
-    hint="An array of W's size was built. Take x through the thin matrices one at a time.",
+    hint="Usually it is an array of W's size, such as `A @ B`. "
+    "Take x through the thin matrices one at a time.",
 )
 adapted.mistake(
     "stopped the gradient at the frozen matrix",
@@ -73,13 +74,14 @@ new_adapter.mistake(
     "started both matrices at random",
     "np.zeros((r, Dout), dtype=np.float32)",
     "rng.uniform(-0.01, 0.01, (r, Dout)).astype(np.float32)",
-    hint="A small product is not enough. It has to be exactly zero.",
+    hint="The product of the two matrices has to be exactly zero. Small is not enough.",
 )
 new_adapter.mistake(
     "filled A with one number",
     "rng.uniform(-1, 1, (Din, r))",
     "np.ones((Din, r))",
-    hint="Parts that start out the same get the same gradients, and stay the same.",
+    hint="The r parts must start out independent. "
+    "Those that start the same get the same gradients, and stay the same.",
 )
 new_adapter.alternative(
     "with A at zero",
@@ -184,7 +186,8 @@ llama_block.mistake(
     "returned the cache that came in",
     "(gathered, past), attention",
     "(gathered, _), attention",
-    hint="The keys and values that are returned are those that came in, without the new positions.",
+    hint="The keys and values that are returned must hold the new positions too. "
+    "Usually they are those that came in.",
 )
 llama_block.alternative(
     "unpacking the norm's gradients",
