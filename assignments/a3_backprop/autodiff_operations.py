@@ -334,6 +334,20 @@ index_op.mistake(
     "x.copy()",
     hint="The entries that were not picked have a gradient. Can they change the output?",
 )
+index_op.mistake(
+    "made the zeros outside the backward function",
+    code="""
+    def index_op(x, key):
+        dx = np.zeros(x.shape)
+
+        def backward(dout):
+            np.add.at(dx, key, dout)
+            return (dx,)
+
+        return x[key], backward
+    """,
+    hint="Each call of `backward` must start afresh. Look for an array made outside it and changed inside.",
+)
 index_op.alternative(
     "with bincount",
     code="""

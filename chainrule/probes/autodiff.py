@@ -1,6 +1,7 @@
 """Probes for autodiff.ipynb. Each part of the engine is tried on toys, apart from the other parts."""
 
 import contextlib
+import copy
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -14,9 +15,11 @@ def both_ways(op: Callable, inputs: Any, settings: dict[str, Any], dout: np.ndar
     if not (isinstance(result, tuple | list) and len(result) == 2 and callable(result[1])):
         raise TypeError("an operation returns two things: its output, and its backward function, not called")
     op(*(np.asarray(x + 1) for x in inputs), **settings)  # as in a graph, which uses an operation many times
-    grads = result[1](dout)
+    grads = copy.deepcopy(result[1](dout))
     if not isinstance(grads, tuple | list) or len(grads) != len(inputs):
         raise TypeError("the backward function returns a tuple with a gradient for each input, as in (dx,)")
+    if not all(map(partial(np.array_equal, equal_nan=True), grads, result[1](dout))):
+        raise ValueError("a second call of `backward` gives other gradients: what did the first change?")
     return result[0], *grads
 
 

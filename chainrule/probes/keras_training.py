@@ -30,9 +30,9 @@ def starts_alike(got: dict[str, Any], want: dict[str, Any], *inputs: Any) -> str
     ratio = got["variance"] / want["variance"]
     if abs(ratio - 0.5) < 0.04:
         return "the kernel's variance is about half of what it should be"
-    return (
-        None if abs(ratio - 1) < 0.08 else f"the kernel's variance is too {'large' if ratio > 1 else 'small'}"
-    )
+    if abs(ratio - 1) < 0.08:
+        return None
+    return f"the kernel's variance is {'above' if ratio > 1 else 'below'} He's, which is 2 over the fan-in"
 
 
 def output_and_penalty(make: Callable, X: np.ndarray, units: int, l1: float, l2: float, seed: int) -> tuple:
@@ -121,7 +121,7 @@ def moves_as_asked(
     if not got["rigid"]:
         return "some images are moved much too far, or distorted (as by another `interpolation`)"
     if got["upside down"]:
-        return "some images end up upside down"
+        return "some images end up upside down: check the rotation's units, and the flip's `mode`"
     if not 0.45 < got["mirrored"] < 0.55:
         return "about half of the images should be mirrored left to right"
     for name, words, limit in (

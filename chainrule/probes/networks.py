@@ -95,7 +95,7 @@ def _normal_weights(drawn: dict[str, Any], std: float) -> str | None:
     if not drawn["largest"] > 2.5 * drawn["std"]:
         return "the weights do not follow a normal distribution"
     if not 0.94 < drawn["std"] / std < 1.06:
-        return f"a layer's standard deviation is too {'small' if drawn['std'] < std else 'large'}"
+        return f"a layer's standard deviation is {'below' if drawn['std'] < std else 'above'} gain / sqrt(D)"
     return None
 
 

@@ -31,6 +31,22 @@ def weight_statistics(init: Callable, shape: tuple[int, ...], rng: np.random.Gen
     return {"shape": w.shape, "mean": w.mean(), "var": w.var(), "kurtosis": kurtosis} | _use_of_rng(*draws)
 
 
+def _wrong_variance(ratio: float, shape: tuple[int, ...]) -> str:
+    for factor, words in (
+        (1 / 4, "a quarter of what it should be, as with draws half as wide"),
+        (1 / 3, "a third of what it should be"),
+        (1 / 2, "half of what it should be"),
+        (2, "twice what it should be"),
+        (3, "three times what it should be"),
+        (shape[-2] / shape[-1], "what the fan-out would give in place of the fan-in"),
+        (np.prod(shape[:-2]), "what the last two axes alone would give"),
+    ):
+        if abs(ratio / factor - 1) < 0.06:
+            return f"the variance is about {words}"
+    size = "large" if ratio > 1 else "small"
+    return f"the variance is too {size}: check the fans, the root, and the width of the draws"
+
+
 def same_distribution(got: Summary, want: Summary, shape: tuple[int, ...], rng: Any) -> str | None:
     if got["shape"] != want["shape"]:
         return "the weights do not have the shape that was asked for"
@@ -38,10 +54,7 @@ def same_distribution(got: Summary, want: Summary, shape: tuple[int, ...], rng: 
         return "the mean of the weights is not 0"
     ratio = got["var"] / want["var"]
     if not abs(ratio - 1) < 0.06:
-        for factor, words in ((1 / 3, "a third of"), (1 / 2, "half of"), (2, "twice"), (3, "three times")):
-            if abs(ratio / factor - 1) < 0.06:
-                return f"the variance is about {words} what it should be"
-        return f"the variance is too {'large' if ratio > 1 else 'small'}"
+        return _wrong_variance(ratio, shape)
     if not abs(got["kurtosis"] - want["kurtosis"]) < 0.3:
         return "the variance is right, but the weights come from another kind of distribution"
     return _ignores_rng(got)
@@ -93,7 +106,7 @@ def is_dropout_gradient(got: Summary, want: Summary, *inputs: Any) -> str | None
     if not got["same entries"] or not got["dropped"]:
         return "dx should be zero exactly where the forward pass dropped an entry"
     if not np.allclose(got["scales"], want["scales"]):
-        return "where an entry was kept, dx has the wrong size"
+        return "where an entry was kept, dx is not dout times the factor that such an entry should get"
     return None
 
 

@@ -31,7 +31,8 @@ def follows_probabilities(got: Any, want: np.ndarray, *inputs: Any) -> str | Non
         return "nearly every draw is the same token"
     best = want.argmax()
     if abs(excess[best]) > allowed[best]:
-        return f"the best token is drawn too {'often' if excess[best] > 0 else 'seldom'}"
+        how, like = ("often", "lower") if excess[best] > 0 else ("seldom", "higher")
+        return f"the best token is drawn too {how}, as it would be at a {like} temperature"
     return "the tokens are not drawn as often as their probabilities say"
 
 
