@@ -38,7 +38,7 @@ def difference(
 ) -> Difference | None:
     """Return the first difference, or None. `parts` names the items of a tuple."""
     if got is None and want is not None:
-        return _both(f"{label} is None. Is a `return` missing?")
+        return _both(f"{label} is None" + ". Is a `return` missing?" * (label == WHOLE or bool(parts)))
     if isinstance(want, dict):
         return _dicts(got, want, label, tol, dtype)
     if isinstance(want, list | tuple):

@@ -62,7 +62,7 @@ def failure_html(failure: Failure) -> str:
     case = f"Rule, {failure.case}" if failure.rule else failure.case
     below = [_text(more), _map(failure) if failure.map else ""]
     if failure.hint:
-        below.append(f"<b>Likely cause:</b> {_text(failure.hint)}")
+        below.append(f"<b>{failure.label}:</b> {_text(failure.hint)}")
     if failure.retry:
         below.append(f"To try it: {_text(f'`{failure.retry}`')}")
     details = "".join(f'<div style="margin-left: 1.2em">{each}</div>' for each in below if each)

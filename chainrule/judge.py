@@ -5,7 +5,7 @@ from chainrule.cases import Case, Outcome, Recording, Status
 from chainrule.diagnosis import mistakes, outputs
 from chainrule.diagnosis.words import Cause
 from chainrule.findings import Finding, Partial, assess
-from chainrule.verdict import Basis, Failure, Verdict, VerdictStatus
+from chainrule.verdict import KNOWN, Basis, Failure, Verdict, VerdictStatus
 
 __all__ = ["Partial", "assess", "judge"]  # a course's own properties import Partial from here
 
@@ -36,21 +36,24 @@ def judge(recording: Recording, outcomes: list[Outcome], hidden: bool = False) -
 
 
 def _failures(
-    verdict: Verdict, calls: list[tuple[Case, Outcome, Finding]], known: list[Cause], hidden: bool
+    verdict: Verdict,
+    calls: list[tuple[Case, Outcome, Finding]],
+    known: list[tuple[Cause, Basis]],
+    hidden: bool,
 ) -> list[Failure]:
     ordinary_pass = all(finding.credit == 1 or case.hint or case.call.meter for case, _, finding in calls)
     failures: dict[str, Failure] = {}
-    for (case, outcome, finding), mistake in zip(calls, known, strict=True):
+    for (case, outcome, finding), (mistake, basis) in zip(calls, known, strict=True):
         if finding.credit == 1 or (case.call.meter and case.name not in verdict.rules):
             continue
-        if case.name in failures and (failures[case.name].basis == Basis.MISTAKE or not mistake.hint):
+        if case.name in failures and (failures[case.name].basis in KNOWN or not mistake.hint):
             continue  # another draw of the same case
         if finding.difference:
             failure = outputs.describe(case, outcome.value, finding.difference, hidden)
         else:
             failure = Failure(case.name, finding.vague if hidden else finding.text)
         if mistake.hint:
-            (failure.mistake, failure.hint), failure.basis = mistake, Basis.MISTAKE
+            (failure.mistake, failure.hint), failure.basis = mistake, basis
         elif case.hint and ordinary_pass and outcome.status != Status.NUMERICAL:
             failure.mistake, failure.hint = f'fell into the trap "{case.name}"', case.hint
             failure.basis = Basis.TRAP

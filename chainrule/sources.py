@@ -37,6 +37,12 @@ def nested(code: CodeType) -> Iterator[CodeType]:
             yield from nested(constant)
 
 
+def variables(function: FunctionType) -> list[str]:
+    """Its arguments and its own variables, and those of the functions inside it."""
+    names = (name for code in nested(function.__code__) for name in code.co_varnames + code.co_cellvars)
+    return list(dict.fromkeys(filter(str.isidentifier, names)))
+
+
 def reachable(roots: Iterable[Any]) -> list[FunctionType]:
     """The functions of the student's, or of the course's, that `roots` name directly or through others."""
     found: list[FunctionType] = []

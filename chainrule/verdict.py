@@ -21,8 +21,13 @@ class Basis(StrEnum):
     NONE = auto()
     PATTERN = auto()  # how the result differs from the expected one
     CODE = auto()  # a closer look at the student's code
+    EDIT = auto()  # a small edit to it, with which every visible case passes
     TRAP = auto()  # which cases fail
-    MISTAKE = auto()  # the output of a known mistake
+    ALIKE = auto()  # the result of a known mistake, though one that other bugs can give too
+    MISTAKE = auto()  # the very values of a known mistake
+
+
+KNOWN = (Basis.ALIKE, Basis.MISTAKE)
 
 
 @dataclass
@@ -36,6 +41,11 @@ class Failure:
     rule: str = ""  # for a broken rule, what broke it, such as "a loop"
     map: list[str] = field(default_factory=list)  # a row for each row of the result: "x" wrong, "." right
     map_caption: str = ""
+
+    @property
+    def label(self) -> str:
+        """A trap's hint describes its input. Any bug may be the one that only this input shows."""
+        return "About this case" if self.basis == Basis.TRAP else "Likely cause"
 
 
 @dataclass
@@ -108,7 +118,7 @@ class Verdict:
             case = f"rule, {failure.case}" if failure.rule else failure.case
             lines.append(f"  {case}: " + failure.text.replace("\n", "\n    "))
             if failure.hint:
-                lines.append(f"    Likely cause: {failure.hint}")
+                lines.append(f"    {failure.label}: {failure.hint}")
             if failure.retry:
                 lines.append(f"    To try it:    {failure.retry}")
         return "\n".join([*lines, *(f"  {line}" for line in self.note.splitlines())])

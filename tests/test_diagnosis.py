@@ -118,12 +118,24 @@ def f(x, dout, eps):
 """
 
 
+@pytest.fixture(autouse=True)
+def unhurried(monkeypatch):
+    """So that a busy machine changes nothing."""
+    monkeypatch.setattr("chainrule.diagnosis.search.SECONDS", 5)
+    monkeypatch.setattr("chainrule.diagnosis.bench.QUICK", 5)
+
+
+def recorded(solution, *inputs):
+    made = [Case(f"c{at or ''}", Call(["f"], codec.encode(each))) for at, each in enumerate(inputs)]
+    for case in made:
+        case.want = calling.run(case.call, defined(solution)).value
+        case.steps = calling.run(steps.request(case), defined(solution)).value
+    return cases.loads(cases.dumps([Recording("f", ["f"], 1, made)]))[0]
+
+
 @pytest.fixture(scope="module")
 def recording():
-    case, solution = Case("c", Call(["f"], codec.encode((W, DOUT, 0.1)))), defined(SOLUTION)
-    case.want = calling.run(case.call, solution).value
-    case.steps = calling.run(steps.request(case), solution).value
-    return cases.loads(cases.dumps([Recording("f", ["f"], 1, [case])]))[0]
+    return recorded(SOLUTION, (W, DOUT, 0.1))
 
 
 def inspected(recording, source):
@@ -137,20 +149,18 @@ def inspected(recording, source):
 
 
 @pytest.mark.parametrize("old, new, says", [
-    (" - x_hat * slope", "", "`slope` and `dx` agree with a correct solution. `slope` is never used"),
-    ("dout - dout.mean(axis=0) - x_hat * slope", "np.cos(dout)", "confirmed is line 5, `dx = np.cos"),
+    (" - x_hat * slope", "", "`slope` is computed on line 4, and never used"),
+    ("dout - dout.mean(axis=0) - x_hat * slope", "np.cos(dout)", "solution. Look at lines 5 and 6"),
     ("- x_hat * slope", "+ x_hat * slope", "On line 5, check the sign"),
     ("x_hat).mean(axis=0)", "x_hat).sum(axis=0)", "4, check whether `(dout * x_hat).sum(axis=0)` should"),
     ("np.mean(x, axis=0)", "np.mean(x)", "On line 3, check the axis"),
     ("** 2,", "** 3,", "takes the root of a negative number"),
-    ("0)\n    dx = dout - dout.mean(axis=0", "1)\n    dx = dout - dout.mean(axis=1", "4 and 5, check the"),
+    ("0)\n    dx = dout - dout.mean(axis=0", "1)\n    dx = dout - dout.mean(axis=1", "happens on line 5"),
     ("x_hat * slope", "x_hat * slop", "check whether `slop` in `x_hat * slop`"),
     (" + eps", "", "`f` never uses its argument `eps`"),
     ("dx / sigma\n", "dx / sigma + data\ndata = np.arange(5.0)\n", "reads the notebook's `data`"),
 ])  # fmt: skip
-def test_the_students_own_line_is_named(recording, monkeypatch, old, new, says):
-    monkeypatch.setattr("chainrule.diagnosis.search.SECONDS", 5)  # so that a busy machine changes nothing
-    monkeypatch.setattr("chainrule.diagnosis.inspection.QUICK", 5)
+def test_the_students_own_line_is_named(recording, old, new, says):
     assert says in inspected(recording, DRAFT.replace(old, new))
 
 
@@ -160,7 +170,8 @@ def test_right_code_is_not_inspected(recording):
     assert verdict.credit == 1
 
 
-def test_an_edit_that_loops_forever_is_given_up(recording):
+def test_an_edit_that_loops_forever_is_given_up(recording, monkeypatch):
+    monkeypatch.setattr("chainrule.diagnosis.search.SECONDS", 0.3)
     loop = "    i = 0\n    while i < 3:\n        i += 1\n    return np.sin(dx)"
     assert "f: fails" in inspected(recording, DRAFT.replace("    return dx / sigma", loop))
 
@@ -199,13 +210,93 @@ def test_an_edit_to_a_line_that_is_right_is_not_offered_in_place_of_the_bug(reco
 
 
 def test_a_term_that_each_pass_of_a_loop_replaces_is_not_called_right():
-    solution = defined("def f(a, b):\n    return (a**2).sum() + (b**2).sum()")
-    case = Case("c", Call(["f"], codec.encode((W, DOUT))), want=(W**2).sum() + (DOUT**2).sum())
-    case.steps = calling.run(steps.request(case), solution).value
+    recording = recorded("def f(a, b):\n    return (a**2).sum() + (b**2).sum()", (W, DOUT))
     draft = "def f(a, b):\n    for each in (a, b):\n        total = (each**2).sum()\n    return total"
-    said = str(inspected(Recording("f", ["f"], 1, [case]), draft))
+    said = inspected(recording, draft)
     assert "Each pass of the loop replaces `total`" in said and "agree" not in said
 
 
 def test_no_step_is_spoken_of_where_the_input_itself_is_due():
     assert "step" not in told(W + DOUT, W * (1 + 1e-16))
+
+
+def function(body):
+    return "def f(x, y):\n    " + body.replace("\n", "\n    ")
+
+
+ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(t + y[0])\nreturn np.array(o)"
+
+
+@pytest.mark.parametrize("right, wrong, says", [
+    ("return x / (y[1] + 2)", "return x / y[1] + 2", "Python reads `(x / y[1]) + 2`"),
+    ("return np.sum(x**2) + y", "return np.sum(x) ** 2 + y", "what belongs inside `sum`"),
+    ("return x[np.arange(7), y].mean()", "return x[:, y].mean()", "`x[:, y]` takes whole columns"),
+    ("return x[:, :2] * y[1]", "return x[:2] * y[1]", "which axis each index of `x[:2]`"),
+    ("return np.maximum(x, 0) * y[1]", "return np.max(x, 0) * y[1]", "Compare what `maximum` does"),
+    ("return x.T * y", "return x.reshape(5, 7) * y", "cannot swap axes"),
+    ("return np.exp(x.T) - y", "return x.T - y", "an exponential is missing at `x"),
+    (ROW_SUMS, "t = 0\n" + ROW_SUMS.replace("  t = 0\n", ""), "`t` is not reset"),
+    ("return x.clip(0, y[1])", "x.clip(0, y[1])\nreturn x", "returns a new value, and nothing keeps it"),
+    ("return sorted(y + len(x))", "return list(y + len(x)).sort()", "works in place, and returns None"),
+    ("return x * 0, y", "a = b = x * 0\na[0] += 1\nreturn b, y", "`a` and `b` are one array"),
+    ("x[y] = 1\nreturn x", "x[y][:] = 1\nreturn x", "`x[y]` is a copy"),
+    ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
+])  # fmt: skip
+def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
+    said = inspected(recorded(function(right), (W, Y), (DOUT, Y[::-1])), function(wrong))
+    assert says in said
+
+
+def test_an_error_in_another_cell_is_traced_to_its_call():
+    helper = defined("def g(x):\n    return x[99]")["g"]
+    recording, namespace = recorded(function("return x"), (W, Y)), defined(function("z = x + 1\nreturn g(z)"))
+    namespace["g"] = type(helper)(helper.__code__, namespace)
+    outcomes = [calling.run(recording.cases[0].call, namespace)]
+    verdict = judge(recording, outcomes)
+    look_closer(recording, outcomes, verdict, lambda call: calling.run(call, namespace))
+    assert "inside `g`, reached from line 3, `return g(z)`" in str(verdict)
+
+
+def test_a_mere_part_of_the_solutions_formula_is_not_vouched_for():
+    recording = recorded(function("return np.minimum(1, np.exp(x)) * y[1] + 5 * np.sin(x)"), (W, Y))
+    said = inspected(recording, function("cap = np.exp(x)\nreturn cap * y[1] + np.cos(x)"))
+    assert "Look at line 3" in said and "then at line 2" in said and "`cap`" not in said
+
+
+def test_lines_behind_a_right_output_are_not_suspected():
+    right = "a = np.sin(x) + 2\nb = np.exp(x) * y[1]\nreturn a, b"
+    wrong = "t = np.sin(x) + 7\na = t - 5\nb = np.cosh(x) * y[1] + 0.3\nreturn a, b"
+    assert "Look at line 4, `b = " in inspected(recorded(function(right), (W, Y)), function(wrong))
+
+
+def test_a_factor_that_either_line_can_mend_is_pinned_on_neither():
+    recording = recorded(function("return np.sin(x) * y[1] + x"), (W, Y))
+    said = inspected(recording, function("a = 2 * np.sin(x)\nb = a * y[1]\nreturn b + x"))
+    assert "On line 2" in said  # that edit also makes `a` a step of the solution
+    recording.cases[0].steps = []
+    said = inspected(recording, function("a = 2 * np.sin(x)\nb = a * y[1]\nreturn b + x"))
+    assert "can be mended on line 2, 3 or 4" in said
+
+
+def test_a_trap_is_described_and_gives_way_to_an_edit_that_mends_every_case():
+    recording = recorded(function("return x / y[1]"), (W, Y * 0 + 2), (W, Y), (DOUT, Y + 1))
+    for case in recording.cases[1:]:
+        case.hint = f"Here is {case.name}."
+    unnamed = inspected(recording, function("return x / y[1] if y[0] == 2 else np.cosh(x) + np.cos(x)"))
+    assert "About this case: Here is c2." in unnamed and "Likely cause" not in unnamed
+    named = inspected(recording, function("return x / y[2]"))
+    assert "Likely cause: On line 2" in named and "Here is c2" not in named
+
+
+def test_a_mistake_is_ruled_out_by_a_case_that_it_fails_and_the_answer_passes():
+    call = Call(["f"], codec.encode(()))
+    made = [Case(name, call, want=WANT, mistakes={"m": ["value", DOUT]}) for name in "ab"]
+    for second, hint in [(WANT, ""), (W, "Hint.")]:
+        outcomes = [Outcome(Status.RETURNED, DOUT), Outcome(Status.RETURNED, second)]
+        assert judge(Recording("f", ["f"], 1, made, {"m": "Hint."}), outcomes).failures[0].hint == hint
+
+
+def test_an_endless_iterator_is_not_run_to_its_end(monkeypatch):
+    monkeypatch.setattr("chainrule.diagnosis.search.SECONDS", 0.5)
+    body = "import itertools\nfor i in itertools.count():\n  if i > y[1]:\n    break\nreturn np.cosh(x) + i"
+    assert "f: fails" in inspected(recorded(function("return np.sin(x)"), (W, Y)), function(body))

@@ -143,6 +143,6 @@ def test_grading_gives_the_diagnosis_that_check_does(said, built_course):
     by_id(work := solved(built_course), "accuracy")["source"] = source
     submission = Submission("s", {"knn.ipynb": json.dumps(work).encode()}, only=["accuracy"])
     graded = grade_submission(plan_for(Course.open(built_course), "a1_knn"), submission)
-    cause = "Likely cause: On line 2, check the operator in `np.sum(a == b) // len(a)`."
+    cause = "Likely cause: On line 2, `np.sum(a == b) // len(a)` drops the fraction"
     assert cause in said(source, "accuracy") and cause in graded.reports["knn"]["test_accuracy"].text
-    assert graded.results["knn"].mistakes == {"test_accuracy": ["used the wrong operator"]}
+    assert graded.results["knn"].mistakes == {"test_accuracy": ["used integers for floats"]}

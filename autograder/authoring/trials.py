@@ -12,7 +12,7 @@ from autograder.model.cells import with_answers
 from autograder.model.plan import NotebookPlan, Plan
 from autograder.model.result import ResultStatus
 from autograder.model.submission import Submission
-from chainrule.verdict import Basis
+from chainrule.verdict import KNOWN
 
 
 class Expect(Enum):
@@ -61,7 +61,7 @@ def run_trial(plan: Plan, trial: Trial) -> tuple[Trial, list[str]]:
         if not (report := graded.reports[notebook.name].get(cell.grade_id)) or (only and not cell.exercise):
             continue
         score = result.scores[cell.grade_id]
-        others = [f for f in report.failures if f["basis"] == Basis.MISTAKE and f["hint"] != trial.hint]
+        others = [f for f in report.failures if f["basis"] in KNOWN and trial.hint not in f["hint"]]
         if trial.expect == Expect.FULL and score != cell.points:
             problems.append(
                 f"{where} loses points on {'visible' if trial.visible else 'hidden'} cases.\n{report.text}"

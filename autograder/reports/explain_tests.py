@@ -51,7 +51,7 @@ def _exercise(recording: Recording, outcomes: list[Outcome]) -> Iterator[str]:
             shown.add(case.name)
             yield from _case(case, outcome, finding.text)
     yield f"So {verdict.headline}." if verdict.cases else verdict.headline
-    yield from (f"Likely cause: {each.hint}" for each in verdict.told() if each.hint)
+    yield from (f"{each.label}: {each.hint}" for each in verdict.told() if each.hint)
 
 
 def rerun(

@@ -1,4 +1,4 @@
-"""The small edits that `search.py` tries, each with the kind of bug that it would mend."""
+"""The small edits of one node, each with the kind of bug that it would mend."""
 
 import ast
 import itertools
@@ -6,76 +6,54 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
-from chainrule.diagnosis.words import Cause
+from chainrule.diagnosis import kinds
+from chainrule.diagnosis.kinds import filled
+from chainrule.diagnosis.steps import Form, targets
+from chainrule.diagnosis.words import Cause, quoted
 
 NUMPY = "_chainrule_np"
 
-SIGN = Cause("had a sign wrong", "check the sign in {}")
-OPERATOR = Cause("used the wrong operator", "check the operator in {}")
-COMPARISON = Cause(
-    "had a comparison wrong", "check the comparison {}: its direction, and what happens at equality"
-)
-OVERWRITE = Cause("overwrote where they should add", "{} replaces what was there. Should it?")
-ADD_ON = Cause("added where they should overwrite", "{} builds on what was there. Should it?")
-REPEATS = Cause("lost repeated indices", "{} counts an index once, however often it is repeated")
-IN_PLACE = Cause("changed a shared array", "{} changes or shares an array that is needed as it was")
-AXIS = Cause("used the wrong axis", "check the axis that {} works along")
-BROADCAST = Cause(
-    "broadcast along the wrong axis", "check the shape of {}, and how it lines up in broadcasting"
-)
-DTYPE = Cause("used too narrow a dtype", "the dtype of {} is too narrow for the values that it must hold")
-FUNCTION = Cause("used the wrong function", "{} is not the operation that the formula asks for")
-MEAN = Cause("confused a sum and a mean", "check whether {} should add up or average")
-NUMBER = Cause("had a constant wrong", "check the constant in {}")
-START = Cause("started from the wrong value", "check whether {} is the right value to start from")
-BY_ONE = Cause("were off by one", "{} is off by one")
-FACTOR = Cause("were off by a constant factor", "{} is off by a constant factor")
-TRANSPOSE = Cause("missed a transpose", "check which way round the axes of {} are")
-ORDER = Cause("had two things in the wrong order", "check the order in {}")
-SEQUENCE = Cause("had two lines in the wrong order", "check whether {} comes too early")
-INDENT = Cause("indented a line wrongly", "check which lines belong inside this loop, and which after it")
-NO_FUNCTION = Cause("left out a function", "a function of the formula is missing at {}")
-POWER = Cause("left out a square or a root", "a square, a root or an absolute value is missing at {}")
-EXTRA = Cause("had an extra operation", "{} does something that the formula does not")
-VARIABLE = Cause("used the wrong variable", "check whether {} is the value that you need there")
-NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor")
-NO_TERM = Cause("left out a term", "{} lacks a term")
-
+ELEMENTWISE = filled(kinds.PRODUCT, "multiplies entry by entry, where a matrix product is due")
 OPERATORS: dict[type, list[tuple[type, Cause]]] = {
-    ast.Add: [(ast.Sub, SIGN), (ast.Mult, OPERATOR)],
-    ast.Sub: [(ast.Add, SIGN)],
-    ast.Mult: [(ast.Div, OPERATOR), (ast.MatMult, OPERATOR), (ast.Add, OPERATOR)],
-    ast.Div: [(ast.Mult, OPERATOR), (ast.FloorDiv, OPERATOR)],
-    ast.FloorDiv: [(ast.Div, OPERATOR), (ast.Mod, OPERATOR)],
-    ast.MatMult: [(ast.Mult, OPERATOR)],
-    ast.Pow: [(ast.Mult, OPERATOR)],
-    ast.BitXor: [(ast.Pow, OPERATOR)],
+    ast.Add: [(ast.Sub, kinds.SIGN), (ast.Mult, filled(kinds.OPERATOR, "+"))],
+    ast.Sub: [(ast.Add, kinds.SIGN)],
+    ast.Mult: [
+        (ast.Div, filled(kinds.OPERATOR, "*")),
+        (ast.MatMult, ELEMENTWISE),
+        (ast.Add, filled(kinds.OPERATOR, "*")),
+    ],
+    ast.Div: [(ast.Mult, filled(kinds.OPERATOR, "/")), (ast.FloorDiv, filled(kinds.OPERATOR, "/"))],
+    ast.FloorDiv: [(ast.Div, kinds.FLOOR), (ast.Mod, filled(kinds.OPERATOR, "//"))],
+    ast.MatMult: [(ast.Mult, filled(kinds.PRODUCT, "is a matrix product, where one entry by entry is due"))],
+    ast.Pow: [(ast.Mult, filled(kinds.OPERATOR, "**"))],
+    ast.BitXor: [(ast.Pow, kinds.CARET)],
 }
-COMPARISONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+# Each comparison, the one that differs from it at equality, and those that point the other way.
+COMPARISONS: dict[type, tuple[type, ...]] = {
+    ast.Lt: (ast.LtE, ast.Gt, ast.GtE),
+    ast.LtE: (ast.Lt, ast.GtE, ast.Gt),
+    ast.Gt: (ast.GtE, ast.Lt, ast.LtE),
+    ast.GtE: (ast.Gt, ast.LtE, ast.Lt),
+}
 LOOKALIKES = [
     "sum mean", "max min", "max argmax", "maximum minimum", "argmax argmin", "sort argsort", "std var",
     "zeros ones", "zeros_like ones_like", "tril triu", "sin cos", "floor ceil", "log log2", "log log10",
-    "any all", "hstack vstack", "argmax nanargmax", "append extend",
+    "any all", "hstack vstack", "argmax nanargmax", "append extend", "max maximum", "min minimum",
+    "sum prod", "dot outer", "split array_split", "tile repeat", "stack concatenate", "sum cumsum",
 ]  # fmt: skip
 REDUCTIONS = {
-    "sum",
-    "mean",
-    "max",
-    "min",
-    "std",
-    "var",
-    "argmax",
-    "argmin",
-    "norm",
-    "sort",
-    "argsort",
-    "flip",
-}
-AXES: list[Any] = [0, 1, -1, -2, None, (0, 1), (1, 2), (0, 1, 2)]
+    "sum", "mean", "max", "min", "std", "var", "argmax", "argmin", "norm", "sort", "argsort", "flip",
+    "cumsum", "stack", "concatenate",
+}  # fmt: skip
+AXES: list[Any] = [0, 1, -1, -2, None, (0, 1), (1, 2), (0, 1, 2), (1, 2, 3)]
+EVERYTHING = ast.Slice()
+BACKWARDS_OVER = "[each for _, each in zip(range(10_000), {})][::-1]"  # an iterator can be endless
+ROOTS = {"square": "a square", "sqrt": "a square root"}
+FUNCTIONS = {"abs": "an absolute value", "exp": "an exponential", "log": "a logarithm", "tanh": "a tanh"}
 Edit = tuple[Any, Cause]  # a node to put in the place of another, and what it would show
 
 
-def _like(node: ast.AST, **changes: Any) -> Any:
+def like(node: ast.AST, **changes: Any) -> Any:
     return type(node)(**dict(ast.iter_fields(node)) | changes)
 
 
@@ -86,99 +64,235 @@ def _numpy(name: str, *arguments: Any) -> ast.expr:
     return ast.Call(function, [a if isinstance(a, ast.expr) else ast.Constant(a) for a in arguments], [])
 
 
-def _loaded(target: ast.expr) -> ast.expr:
-    return _like(target, ctx=ast.Load())
+def _length(node: ast.expr) -> ast.expr:
+    return ast.Call(ast.Name("len", ast.Load()), [node], [])
+
+
+def _block(*statements: ast.stmt) -> ast.stmt:
+    return ast.If(ast.Constant(True), list(statements), [])
+
+
+def _binary(left: ast.expr, op: ast.operator, right: ast.expr) -> ast.expr:
+    # A power of integers could size an array past all memory.
+    return _numpy("float_power", left, right) if isinstance(op, ast.Pow) else ast.BinOp(left, op, right)
 
 
 def _swaps(items: list) -> Iterator[list]:
-    for i, j in itertools.combinations(range(len(items)), 2) if len(items) < 5 else ():
+    for i, j in itertools.combinations(range(len(items)), 2) if len(items) < 6 else ():
         swapped = list(items)
         swapped[i], swapped[j] = items[j], items[i]
         yield swapped
 
 
+def called(node: ast.Call) -> str:
+    return getattr(node.func, "attr", getattr(node.func, "id", ""))
+
+
+def _is_method(node: ast.Call) -> bool:
+    module = ast.unparse(node.func).partition(".")[0] in ("np", "numpy", "math")
+    return isinstance(node.func, ast.Attribute) and not module
+
+
+def _subject(node: Any) -> ast.expr | None:
+    """The `x` of `np.sum(x)` and of `x.sum()`."""
+    if isinstance(node, ast.Call):
+        return getattr(node.func, "value", None) if _is_method(node) else next(iter(node.args), None)
+    return None
+
+
+def _applied(node: Any, subject: ast.expr) -> ast.expr:
+    if _is_method(node):
+        return like(node, func=like(node.func, value=subject))
+    return like(node, args=[subject, *node.args[1:]])
+
+
 def _call_edits(node: ast.Call) -> Iterator[Edit]:
-    field = "attr" if isinstance(node.func, ast.Attribute) else "id"
-    name = getattr(node.func, field, "")
+    name, subject = called(node), _subject(node)
     for pair in map(str.split, LOOKALIKES):
         if name in pair:
-            other = _like(node.func, **{field: pair[pair[0] == name]})
-            yield _like(node, func=other), MEAN if "mean" in pair else FUNCTION
+            other = pair[pair[0] == name]
+            func = like(node.func, **{"attr" if isinstance(node.func, ast.Attribute) else "id": other})
+            yield like(node, func=func), kinds.MEAN if "mean" in pair else filled(kinds.FUNCTION, name, other)
     if name in ("zeros", "zeros_like"):
-        yield from ((_numpy("full_like", node, value), START) for value in (-math.inf, math.inf))
+        yield from ((_numpy("full_like", node, value), kinds.START) for value in (-math.inf, math.inf))
     if name in REDUCTIONS:
-        is_method = field == "attr" and ast.unparse(node.func).partition(".")[0] not in ("np", "numpy")
-        arguments = node.args[: 0 if is_method else 1]
+        arguments = node.args[: 0 if _is_method(node) else 1]
         others = [each for each in node.keywords if each.arg != "axis"]
         for axis in AXES:
             keywords = [*others, ast.keyword("axis", ast.Constant(axis))]
-            yield _like(node, args=arguments, keywords=keywords), AXIS
-        yield _like(node, keywords=[*node.keywords, ast.keyword("keepdims", ast.Constant(True))]), BROADCAST
-    yield from ((_like(node, args=swapped), ORDER) for swapped in _swaps(node.args))
-    if node.args:
-        yield node.args[0], EXTRA
+            yield like(node, args=arguments, keywords=keywords), kinds.AXIS
+        yield (
+            like(node, keywords=[*node.keywords, ast.keyword("keepdims", ast.Constant(True))]),
+            kinds.BROADCAST,
+        )
+    yield from ((like(node, args=swapped), kinds.ORDER) for swapped in _swaps(node.args))
+    if subject and name == "reshape":
+        yield _numpy("swapaxes", subject, -1, -2), kinds.RESHAPE
+    if isinstance(subject, ast.BinOp):
+        yield _binary(_applied(node, subject.left), subject.op, subject.right), filled(kinds.INSIDE, name)
+        yield _binary(subject.left, subject.op, _applied(node, subject.right)), filled(kinds.INSIDE, name)
+    if subject:
+        yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}")
+    for keyword in node.keywords:
+        fewer = [each for each in node.keywords if each is not keyword]
+        if keyword.arg == "dtype":
+            yield like(node, keywords=fewer), kinds.DTYPE
+        elif keyword.arg not in ("axis", None):
+            yield like(node, keywords=fewer), filled(kinds.EXTRA, f"`{keyword.arg}=` in {{}}")
 
 
-def slips(node: ast.AST) -> Iterator[Edit]:
-    """Edits of what is written."""
-    if isinstance(node, ast.BinOp | ast.AugAssign):
-        yield from ((_like(node, op=op()), cause) for op, cause in OPERATORS.get(type(node.op), []))
+def _regrouped(node: ast.BinOp) -> Iterator[Edit]:
+    left, op, right = node.left, node.op, node.right
+    for inner in (each for each in (left, right) if isinstance(each, ast.BinOp)):
+        marked = ast.Name(f"({ast.unparse(inner)})")
+        read = filled(kinds.BRACKETS, quoted(like(node, **{"left" if inner is left else "right": marked})))
+        if isinstance(inner.op, ast.Sub) and isinstance(op, ast.Add | ast.Sub):
+            read = kinds.SIGN
+        if inner is left:
+            yield _binary(inner.left, inner.op, _binary(inner.right, op, right)), read
+        else:
+            yield _binary(_binary(left, op, inner.left), inner.op, inner.right), read
+    if isinstance(left, ast.Call) and called(left) != "len" and (subject := _subject(left)):
+        yield _applied(left, _binary(subject, op, right)), filled(kinds.INSIDE, called(left))
+    if isinstance(right, ast.Call) and (subject := _subject(right)):
+        yield _applied(right, _binary(left, op, subject)), filled(kinds.INSIDE, called(right))
+
+
+def _binary_edits(node: ast.BinOp) -> Iterator[Edit]:
+    left, op, right = node.left, node.op, node.right
+    if isinstance(op, ast.Sub | ast.Div | ast.MatMult):
+        yield ast.BinOp(right, op, left), kinds.ORDER
+    if isinstance(op, ast.Mult):
+        yield _binary(left, ast.Pow(), right), filled(kinds.OPERATOR, "*")
+    if isinstance(op, ast.Mult | ast.MatMult):
+        yield _numpy("outer", left, right), filled(kinds.PRODUCT, "is not the outer product that is due")
+    yield from _regrouped(node)
+    for kept, dropped in ((left, right), (right, left))[: 2 if isinstance(op, ast.Add | ast.Mult) else 1]:
+        yield kept, filled(kinds.EXTRA, f"the {quoted(dropped)} in {{}}")
+
+
+def _index_edits(node: ast.Subscript) -> Iterator[Edit]:
+    def indexed(*parts: ast.expr) -> ast.expr:
+        return like(node, slice=ast.Tuple(list(parts), ast.Load()))
+
+    parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
+    yield from ((indexed(*swapped), kinds.INDEX) for swapped in _swaps(parts))
+    yield from ((indexed(first, *parts), kinds.INDEX) for first in (EVERYTHING, ast.Constant(...)))
+    match parts:
+        case [ast.Slice(None, None, None), index]:
+            yield indexed(_numpy("arange", _length(node.value)), index), filled(kinds.PAIRED, "columns")
+        case [ast.Name() as index]:
+            yield indexed(_numpy("arange", _length(node.value)), index), filled(kinds.PAIRED, "rows")
+    for at, part in enumerate(parts):
+        if isinstance(part, ast.Slice) and ast.dump(part) != ast.dump(EVERYTHING):
+            others = [like(part, **{end: None}) for end in ("lower", "upper", "step") if getattr(part, end)]
+            if part.lower and part.upper:
+                others.append(ast.Slice(upper=ast.BinOp(part.upper, ast.Sub(), part.lower)))
+            if part.upper and not part.lower:
+                others.append(ast.Slice(part.upper))
+            yield from ((indexed(*parts[:at], other, *parts[at + 1 :]), kinds.BOUNDS) for other in others)
+
+
+def _comparison_edits(node: ast.Compare) -> Iterator[Edit]:
+    kind = type(node.ops[0])
+    at_equality = filled(kinds.COMPARISON, "check what {} should give when its two sides are equal")
+    turned = filled(kinds.COMPARISON, "the test {} is the wrong way round")
+    for at, other in enumerate(COMPARISONS.get(kind, ())):
+        yield like(node, ops=[other()]), turned if at else at_equality
+    if kind in (ast.Eq, ast.NotEq):
+        yield like(node, ops=[ast.NotEq() if kind is ast.Eq else ast.Eq()]), turned
+    if kind is ast.Eq:
+        yield like(node, ops=[ast.GtE()]), filled(kinds.COMPARISON, "{} misses a value that has gone past")
+
+
+def _loop_edits(node: ast.For, before: list[ast.stmt]) -> Iterator[Edit]:
+    guard, *body = node.body  # the first is the search's own
+    if len(body) > 1:
+        yield _block(like(node, body=[guard, *body[:-1]]), body[-1]), kinds.INDENT
+    backwards: Any = ast.parse(BACKWARDS_OVER.format(ast.unparse(node.iter)), mode="eval").body
+    yield like(node, iter=backwards), filled(kinds.BACKWARDS, quoted(node.iter))
+    changed = {ast.unparse(name) for each in ast.walk(node) for name in targets(each)}
+    for each in before:
+        if isinstance(each, ast.Assign):
+            name, reads = ast.unparse(each.targets[0]), set(map(ast.unparse, ast.walk(each.value)))
+            if name in changed or reads & changed:
+                yield (
+                    like(node, body=[guard, each, *body]),
+                    filled(kinds.RESET if name in changed else kinds.STALE, name),
+                )
+    for each in body:
+        if isinstance(each, ast.Assign) and len(body) > 1:
+            rest = [other for other in node.body if other is not each]
+            yield _block(each, like(node, body=rest)), filled(kinds.RESTART, quoted(each))
+
+
+def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
+    """Edits of what is written. `before` are the earlier statements of a statement's block."""
     match node:
-        case ast.BinOp(left, op, right):
-            if isinstance(op, ast.Sub | ast.Div | ast.MatMult):
-                yield ast.BinOp(right, op, left), ORDER
-            if isinstance(op, ast.Mult):  # a power of integers could size an array past all memory
-                yield _numpy("float_power", left, right), OPERATOR
-            yield from ((left, EXTRA), (right, EXTRA))
+        case ast.BinOp():
+            yield from _binary_edits(node)
         case ast.UnaryOp(operand=operand):
-            yield operand, SIGN
+            yield operand, kinds.SIGN
         case ast.Compare(ops=[_]):
-            yield from ((_like(node, ops=[op()]), COMPARISON) for op in COMPARISONS)
+            yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
-            yield ast.AugAssign(target, ast.Add(), value), OVERWRITE
-            yield ast.Assign([target], ast.UnaryOp(ast.USub(), value)), SIGN
-        case ast.For(body=[*inside, last]) if len(inside) > 1:  # the first is the search's own
-            yield ast.If(ast.Constant(True), [_like(node, body=inside), last], []), INDENT
+            yield ast.AugAssign(target, ast.Add(), value), kinds.OVERWRITE
+            yield ast.Assign([target], ast.UnaryOp(ast.USub(), value)), kinds.SIGN
+            yield ast.Pass(), filled(kinds.EXTRA, "{}")
+        case ast.For():
+            yield from _loop_edits(node, before)
         case ast.AugAssign(target, op, value):
-            yield ast.Assign([target], value), ADD_ON
-            yield ast.Assign([target], ast.BinOp(_loaded(target), op, value)), IN_PLACE
+            yield ast.Assign([target], value), kinds.ADD_ON
+            yield ast.Assign([target], ast.BinOp(like(target, ctx=ast.Load()), op, value)), kinds.IN_PLACE
             if isinstance(target, ast.Subscript):
-                yield ast.Expr(_numpy("add.at", target.value, target.slice, value)), REPEATS
+                yield ast.Expr(_numpy("add.at", target.value, target.slice, value)), kinds.REPEATS
+            yield ast.Pass(), filled(kinds.EXTRA, "{}")
         case ast.Constant(int() | float() as number) if not isinstance(number, bool):
-            yield ast.Constant(-number), NUMBER if isinstance(number, int) else SIGN
-            yield from ((ast.Constant(other), NUMBER) for other in (number + 1, number - 1, 2 * number))
+            yield ast.Constant(-number), kinds.NUMBER if isinstance(number, int) else kinds.SIGN
+            yield from ((ast.Constant(other), kinds.NUMBER) for other in (number + 1, number - 1, 2 * number))
+        case ast.Constant(str(text)) if len(text) < 3:
+            yield ast.Constant(text.swapcase()), kinds.KEY
         case ast.Attribute(value, "T"):
-            yield from ((value, TRANSPOSE), (_numpy("swapaxes", value, -1, -2), TRANSPOSE))
+            yield from ((value, kinds.TRANSPOSE), (_numpy("swapaxes", value, -1, -2), kinds.TRANSPOSE))
         case ast.Tuple(items):
-            yield from ((_like(node, elts=swapped), ORDER) for swapped in _swaps(items))
+            yield from ((like(node, elts=swapped), kinds.ORDER) for swapped in _swaps(items))
+        case ast.List(items, ast.Load()):
+            yield ast.Tuple(items, ast.Load()), kinds.LIST
+        case ast.Subscript():
+            yield from _index_edits(node)
         case ast.Call():
             yield from _call_edits(node)
+    if isinstance(node, ast.BinOp | ast.AugAssign):  # last, since `i * 1` would also undo an extra `+ 1`
+        yield from ((like(node, op=op()), cause) for op, cause in OPERATORS.get(type(node.op), []))
 
 
-def omissions(node: ast.expr) -> Iterator[Edit]:
-    """Edits that add an operation."""
-    # These two come first, since any arithmetic would also copy, and might make floats.
-    yield _numpy("copy", node), IN_PLACE
-    yield _numpy("asarray", node, "float64"), DTYPE
-    yield _numpy("swapaxes", node, -1, -2), TRANSPOSE
-    yield _numpy("expand_dims", node, -1), BROADCAST
-    yield ast.UnaryOp(ast.USub(), node), SIGN
-    yield from ((ast.BinOp(node, op(), ast.Constant(1)), BY_ONE) for op in (ast.Add, ast.Sub))
-    yield from ((ast.BinOp(node, op(), ast.Constant(2)), FACTOR) for op in (ast.Mult, ast.Div))
-    yield from ((_numpy(name, node), POWER) for name in ("square", "sqrt", "abs"))
-    yield from ((_numpy(name, node), NO_FUNCTION) for name in ("exp", "log", "tanh"))
+def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
+    """Edits that add an operation which suits the value. `form` is None if an error came first."""
+    kind = form.kind if form else ""
+    if kind in ("ints", "floats", ""):
+        # These two come first, since any arithmetic would also copy, and might make floats.
+        yield _numpy("copy", node), kinds.IN_PLACE
+        yield _numpy("asarray", node, "float64"), kinds.DTYPE
+        yield _numpy("expand_dims", node, -1), kinds.BROADCAST
+        yield _numpy("swapaxes", node, -1, -2), kinds.TRANSPOSE
+    if kind == "other" and isinstance(node, ast.BinOp):  # as in `[[0] * n] * m`
+        yield _numpy("copy", node), kinds.IN_PLACE
+    if kind in ("int", "ints", ""):
+        yield from ((ast.BinOp(node, op(), ast.Constant(1)), kinds.BY_ONE) for op in (ast.Add, ast.Sub))
+    if kind != "other":
+        yield ast.UnaryOp(ast.USub(), node), kinds.SIGN
+        yield from ((ast.BinOp(node, op(), ast.Constant(2)), kinds.FACTOR) for op in (ast.Mult, ast.Div))
+        yield from ((_numpy(name, node), filled(kinds.NO_FUNCTION, what)) for name, what in ROOTS.items())
+    if kind in ("float", "floats"):
+        yield from ((_numpy(name, node), filled(kinds.NO_FUNCTION, what)) for name, what in FUNCTIONS.items())
+        yield ast.BinOp(ast.Constant(1), ast.Sub(), node), filled(kinds.NO_FUNCTION, "a `1 -`")
+        yield _numpy("maximum", node, 0), filled(kinds.NO_FUNCTION, "a floor at 0")
 
 
-def _naming(cause: Cause, name: str) -> Cause:
-    return cause._replace(hint=f"{cause.hint}, in which `{name}` has a part")
-
-
-def with_variables(node: ast.expr, names: list[str], whole: bool) -> Iterator[Edit]:
-    for other in (ast.Name(name, ast.Load()) for name in names):
-        if isinstance(node, ast.Name | ast.Constant):
-            yield other, VARIABLE
-        if whole:
-            yield from (
-                (ast.BinOp(node, op(), other), _naming(NO_FACTOR, other.id)) for op in (ast.Mult, ast.Div)
-            )
-            yield ast.BinOp(node, ast.Add(), other), _naming(NO_TERM, other.id)
+def with_factors(node: ast.expr, names: list[str]) -> Iterator[Edit]:
+    for name in names:
+        other = ast.parse(name, mode="eval").body
+        yield from (
+            (ast.BinOp(node, op(), other), filled(kinds.NO_FACTOR, name)) for op in (ast.Mult, ast.Div)
+        )
+        yield from ((ast.BinOp(node, op(), other), filled(kinds.NO_TERM, name)) for op in (ast.Add, ast.Sub))

@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from chainrule import codec
 from chainrule.cases import Case, Outcome, Recording
+from chainrule.compare import Difference
+from chainrule.diagnosis import steps
 from chainrule.diagnosis.words import Cause
 from chainrule.findings import Finding, differs, parts_of
+from chainrule.verdict import Basis
 
 
 def _agrees(mistake: str, case: Case, outcome: Outcome, finding: Finding) -> bool:
@@ -31,7 +35,7 @@ def _agrees_in_part(mistake: str, case: Case, outcome: Outcome) -> bool:
         differs(case, mine[name], theirs[name], name) for name in _spoilt(case, theirs)
     ):
         return False
-    return any(is_distinctive(differs(case, theirs[name], right[name], name)) for name in right)
+    return any(_is_fingerprint(case, differs(case, theirs[name], right[name], name)) for name in right)
 
 
 def _spoilt(case: Case, parts: dict[str, Any]) -> Iterator[str]:
@@ -40,12 +44,22 @@ def _spoilt(case: Case, parts: dict[str, Any]) -> Iterator[str]:
     )
 
 
-def is_distinctive(found: Any) -> bool:
-    """Whether the wrong values are ones that two unlike computations would not give by chance."""
+def is_distinctive(values: np.ndarray) -> bool:
+    """Whether some of these are not round numbers, which two unlike computations can give by chance."""
+    values = values.astype(float)
+    return bool((values[np.abs(values) < 1e15] * 5040 % 1 > 1e-6).any())
+
+
+def _is_fingerprint(case: Case, found: Difference | None) -> bool:
+    """Whether the wrong values identify a computation. One that is picked from the inputs does not."""
     if not found or not found.numbers:
         return False
-    values = found.numbers.got[found.numbers.wrong].astype(float)
-    return bool((values[np.abs(values) < 1e15] * 5040 % 1 > 1e-6).any())
+    values = found.numbers.got[found.numbers.wrong]
+    if values.size == 1 and steps.fingerprint(float(values[0])) in steps.marks(
+        codec.decode(case.call.inputs)
+    ):
+        return False
+    return is_distinctive(values)
 
 
 def _is_telling(finding: Finding) -> bool:
@@ -56,22 +70,33 @@ def _is_telling(finding: Finding) -> bool:
     return finding.credit < 1 and finding.telling
 
 
-def recognize(recording: Recording, outcomes: list[Outcome], findings: list[Finding]) -> list[Cause]:
+def recognize(
+    recording: Recording, outcomes: list[Outcome], findings: list[Finding]
+) -> list[tuple[Cause, Basis]]:
     """For each case, the known mistake that explains its failure, if one does."""
     calls = list(zip(recording.cases, outcomes, findings, strict=True))
-    agreement = {mistake: [_agrees(mistake, *call) for call in calls] for mistake in recording.hints}
+    agreement = {
+        mistake: [_agrees(mistake, *call) for call in calls]
+        for mistake in recording.hints
+        # A second bug does not undo the first, so code that passes where a mistake fails has not made it.
+        if not any(mistake in case.mistakes and finding.credit == 1 for case, _, finding in calls)
+    }
     telling = any(map(_is_telling, findings))
     throughout = [mistake for mistake, agrees in agreement.items() if telling and all(agrees)]
+    sure = [_is_fingerprint(case, finding.difference) for case, _, finding in calls]
+    many = any(f.difference and (found := f.difference.numbers) and found.wrong.sum() > 3 for f in findings)
     causes = []
     for index, (case, outcome, finding) in enumerate(calls):
-        fits = throughout if finding.credit < 1 else []
+        fits, basis = (
+            throughout if finding.credit < 1 else [],
+            Basis.MISTAKE if any(sure) or many else Basis.ALIKE,
+        )
         if not fits and finding.difference:  # there may be a second bug, so one case can be enough
-            distinctive = is_distinctive(finding.difference)
-            fits = [mistake for mistake, agrees in agreement.items() if distinctive and agrees[index]]
+            fits = [mistake for mistake, agrees in agreement.items() if sure[index] and agrees[index]]
             fits = fits or [mistake for mistake in agreement if _agrees_in_part(mistake, case, outcome)]
             most = max((sum(agreement[mistake]) for mistake in fits), default=0)
-            fits = [mistake for mistake in fits if sum(agreement[mistake]) == most]
-        causes.append(_cause(recording, fits))
+            fits, basis = [mistake for mistake in fits if sum(agreement[mistake]) == most], Basis.MISTAKE
+        causes.append((_cause(recording, fits), basis))
     return causes
 
 

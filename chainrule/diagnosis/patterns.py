@@ -112,7 +112,7 @@ def _step(numbers: Numbers, inputs: Inputs) -> Pattern | None:
             continue
         if _same(numbers.got, start, numbers):
             return Pattern(f"is `{name}`, unchanged")
-        if _same(numbers.want, start, numbers):  # no step is due
+        if _same(numbers.want, start, numbers) or name.startswith("d"):  # no step is due, or it is a gradient
             continue
         factor = _ratio(numbers.got - start, numbers.want - start, numbers)
         if math.isclose(factor, -1, rel_tol=1e-3):
@@ -121,10 +121,9 @@ def _step(numbers: Numbers, inputs: Inputs) -> Pattern | None:
                 f"moves from `{name}` in the opposite direction", Cause("stepped the wrong way", hint)
             )
         if factor:
-            hint = "The step has the right direction and the wrong size. Check the factors that scale it."
-            cause = Cause("took a step of the wrong size", hint) if factor > 0 else Cause()
+            # No cause is named: from a state of zeros, almost any bug gives a multiple of the first step.
             text = f"moves from `{name}` by {_times(factor)} the expected step"
-            return Pattern(f"moves from `{name}` by a multiple of the expected step", cause, text)
+            return Pattern(f"moves from `{name}` by a multiple of the expected step", text=text)
     return None
 
 
@@ -168,7 +167,7 @@ def _arrangement(numbers: Numbers, inputs: Inputs) -> Pattern | None:
         return Pattern("has the right values in the wrong places", cause)
     for axis, line in ((-1, "row"), (0, "column")) if want.ndim > 1 and numbers.wrong.mean() > 0.5 else ():
         factors = (got * want).sum(axis, keepdims=True) / (want * want).sum(axis, keepdims=True)
-        telling = factors.all() and (np.count_nonzero(want, axis) > 1).any()
+        telling = factors.all() and (np.count_nonzero(want, axis) > 2).any()
         if telling and _same(got, want * np.nan_to_num(factors), numbers):
             hint = f"The proportions within each {line} are right. Check what each {line} is scaled by."
             return Pattern(
@@ -204,7 +203,7 @@ def of_shapes(got: np.ndarray, want: np.ndarray) -> Cause:
             "transposed a result", "The values are right, but the last two axes have changed places."
         )
     for axes in itertools.combinations(range(got.ndim), max(got.ndim - want.ndim, 0)):
-        if axes and (fits(got.sum(axes)) or fits(got.mean(axes))):
+        if axes and np.ptp(got, axes).any() and (fits(got.sum(axes)) or fits(got.mean(axes))):
             return Cause(
                 "left out a sum or a mean", "These are the right terms, but they are not yet combined."
             )

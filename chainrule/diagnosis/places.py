@@ -23,7 +23,7 @@ def _by_inputs(want: np.ndarray, inputs: dict[str, np.ndarray]) -> Iterator[Regi
             mask = value.reshape(value.shape + (1,) * (want.ndim - value.ndim))
             yield ~mask, f"where `{name}` is False"
             yield mask, f"where `{name}` is True"
-        elif value.shape == want.shape:
+        elif value.shape == want.shape and want.size > 8:
             yield value == 0, f"where `{name}` is exactly 0"
             yield value < 0, f"where `{name}` is negative"
             yield value <= 0, f"where `{name}` is not positive"

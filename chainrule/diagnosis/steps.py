@@ -5,11 +5,11 @@ from which neither code nor values can be read. A student's value with one of th
 """
 
 import ast
-import contextlib
 import functools
 import zlib
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -17,28 +17,67 @@ import numpy as np
 
 from chainrule import calling, codec, sources
 from chainrule.cases import Call, Case
-from chainrule.diagnosis.words import Cause, listed, quoted, quoted_line
+from chainrule.diagnosis.words import Cause, quoted
 
 NOTE = "_chainrule_note"
-MOST_VALUES = 1500
+MOST_VALUES = 6000
+MOST_PASSES = 40  # of a loop, in which the parts of a statement are watched
 LARGEST = 20_000  # entries
+Trees = dict[FunctionType, ast.FunctionDef]
 
 
 class Site(NamedTuple):
     """A place in the code whose values are watched."""
 
     function: Any
-    statement: Any
+    path: tuple[Any, ...]  # the statements around it, from the `def` inwards
     node: ast.expr
     name: str = ""  # the variable that the statement sets, if the site is that
     returned: bool = False
 
+    @property
+    def statement(self) -> Any:
+        return self.path[-1]
+
+
+class Form(NamedTuple):
+    kind: str  # "int", "float", "ints", "floats" or "other"
+    shape: tuple[int, ...] = ()
+
 
 class Seen(NamedTuple):
     site: Site
-    fingerprint: int | None
+    marks: tuple[int, ...]  # the fingerprints of the value, or of those that it holds
+    numeric: bool
     nan: bool
     infinite: bool
+
+
+@dataclass
+class Trace:
+    """What one call computed, in order."""
+
+    given: set[int]  # the fingerprints of its inputs
+    seen: list[Seen] = field(default_factory=list)
+    forms: dict[tuple, Form] = field(default_factory=dict)  # the last of each expression that ran
+    error: Exception | None = None
+
+    def entered(self, function: FunctionType) -> bool:
+        return any(place[0] is function for place in self.forms)
+
+    def form(self, function: FunctionType, node: ast.AST) -> Form | None:
+        return self.forms.get(_place(function, node))
+
+
+def _place(function: FunctionType, node: Any) -> tuple:
+    return function, node.lineno, node.col_offset, node.end_lineno, node.end_col_offset
+
+
+def _form(value: Any) -> Form:
+    if isinstance(value, np.ndarray | np.number | int | float):
+        kind = "float" if np.asarray(value).dtype.kind == "f" else "int"
+        return Form(kind + "s" * bool(np.ndim(value)), np.shape(value))
+    return Form("other", (len(value),) if isinstance(value, list | tuple | dict | str) else ())
 
 
 @functools.lru_cache(maxsize=64)
@@ -51,7 +90,7 @@ def fingerprint(value: Any) -> int | None:
     if not isinstance(value, np.ndarray | np.floating | float) or not 0 < np.size(value) <= LARGEST:
         return None
     flat = np.ravel(value)
-    if flat.dtype.kind not in "biuf" or (flat[0] % 1 == 0 and (flat == flat[0]).all()):
+    if flat.dtype.kind not in "biuf" or (float(flat[0]).is_integer() and (flat == flat[0]).all()):
         return None
     if flat.dtype.kind == "i" and (flat == np.arange(flat.size)).all():
         return None
@@ -61,88 +100,110 @@ def fingerprint(value: Any) -> int | None:
     return zlib.crc32(f"{flat.size} {total:.6e}".encode()) if abs(total) > 1e-10 else None
 
 
-class _Watcher(ast.NodeTransformer):
+class _Watcher:
     """Wrap each expression as `NOTE(value, number of its site)`, and note each variable once it is set."""
 
     def __init__(self, function: FunctionType, sites: list[Site]) -> None:
-        self.function, self.sites = function, sites
+        self.function, self.sites, self.variables = function, sites, sources.variables(function)
 
     def _noted(self, node: ast.expr, site: Site) -> ast.expr:
         self.sites.append(site)
         number = ast.Constant(len(self.sites) - 1)
         return ast.copy_location(ast.Call(ast.Name(NOTE, ast.Load()), [node, number], []), site.node)
 
-    def watched(self, node: Any, statement: Any) -> Any:
+    def watched(self, node: Any, path: tuple = ()) -> Any:
         """A watched copy of `node`, which stays as it is, to be quoted."""
         if isinstance(node, list):
-            return [each for item in node for each in self._with_notes(item, statement)]
+            return [each for item in node for each in self._with_notes(item, path)]
         if not isinstance(node, ast.AST) or isinstance(node, ast.pattern):
             return node
-        statement = node if isinstance(node, ast.stmt) else statement
-        fields = {name: self.watched(value, statement) for name, value in ast.iter_fields(node)}
+        path = (*path, node) if isinstance(node, ast.stmt) else path
+        fields = {name: self.watched(value, path) for name, value in ast.iter_fields(node)}
         twin: Any = ast.copy_location(type(node)(**fields), node)
-        returned = isinstance(statement, ast.Return) and node in _items(statement.value)
+        result = path[-1].value if isinstance(path[-1], ast.Return) else None
+        returned = node in (result.elts if isinstance(result, ast.Tuple) else [result])
         computes = isinstance(node, ast.BinOp | ast.Call | ast.Compare | ast.UnaryOp | ast.Subscript)
+        own = isinstance(node, ast.Name) and node.id in self.variables
         loads = isinstance(getattr(node, "ctx", ast.Load()), ast.Load) and not isinstance(node, ast.Starred)
-        if isinstance(node, ast.expr) and loads and (computes or returned):
-            return self._noted(twin, Site(self.function, statement, node, returned=returned))
+        if isinstance(node, ast.expr) and loads and (computes or returned or own):
+            return self._noted(twin, Site(self.function, path, node, returned=returned))
         return twin
 
-    def _with_notes(self, node: Any, statement: Any) -> Iterator[Any]:
-        yield self.watched(node, statement)
-        for target in _targets(node):
-            value = ast.parse(ast.unparse(target), mode="eval").body
-            site = Site(self.function, node, target, ast.unparse(target))
-            yield ast.copy_location(ast.Expr(self._noted(value, site)), node)
+    def _with_notes(self, node: Any, path: tuple) -> Iterator[Any]:
+        yield self.watched(node, path)
+        for target in targets(node):
+            if isinstance(target, ast.Subscript) or target.id in self.variables:
+                value = ast.parse(ast.unparse(target), mode="eval").body
+                site = Site(self.function, (*path, node), target, ast.unparse(target))
+                yield ast.copy_location(ast.Expr(self._noted(value, site)), node)
 
 
 def _items(node: Any) -> list[ast.expr]:
     return [each for item in node.elts for each in _items(item)] if isinstance(node, ast.Tuple) else [node]
 
 
-def _targets(node: Any) -> Iterator[ast.expr]:
-    """What a statement sets: `x` for `x[i] += 1`, but `grads["W"]` as it stands."""
-    targets = node.targets if isinstance(node, ast.Assign) else []
-    targets = [node.target] if isinstance(node, ast.AugAssign) else targets
-    for item in (each for target in targets for each in _items(target)):
+def targets(node: Any) -> Iterator[ast.Name | ast.Subscript]:
+    """What a statement sets: `x` for `x[i] += 1` and `x.append(1)`, but `grads["W"]` as it stands."""
+    match node:
+        case ast.Assign(changed):
+            pass
+        case ast.AugAssign(target):
+            changed = [target]
+        case ast.Expr(ast.Call(ast.Attribute(owner), arguments)):
+            changed = arguments[:1] if ast.unparse(owner).startswith(("np", "rng")) else [owner]
+        case _:
+            changed = []
+    for item in (each for target in changed for each in _items(target)):
         while isinstance(item, ast.Subscript) and not isinstance(getattr(item.slice, "value", 0), str):
             item = item.value
         if isinstance(item, ast.Name | ast.Subscript):
             yield item
 
 
-def _arrays(value: Any, depth: int = 3) -> Iterator[Any]:
+def arrays(value: Any, depth: int = 3) -> Iterator[Any]:
     if isinstance(value, dict | list | tuple):
         items = list(value.values() if isinstance(value, dict) else value)
         for item in items[:20] if depth else ():
-            yield from _arrays(item, depth - 1)
+            yield from arrays(item, depth - 1)
     else:
         yield value
 
 
-def watch(call: Call, namespace: dict[str, Any], every: bool) -> list[Seen]:
-    """Make the call. Only with `every` do the values of mere subexpressions get a fingerprint."""
+def watch(call: Call, namespace: dict[str, Any], trees: Trees | None = None) -> Trace:
+    """Make the call, with the code of `trees` if given."""
     sites: list[Site] = []
-    seen: list[Seen] = []
-    given = {fingerprint(value) for value in _arrays(codec.decode(call.inputs))}
+    trace, passes = Trace(set(marks(codec.decode(call.inputs)))), Counter[int]()
 
     def note(value: Any, number: int) -> Any:
         site = sites[number]
-        for item in _arrays(value) if every else [value]:
-            if len(seen) < MOST_VALUES and isinstance(item, np.ndarray | np.floating | float):
-                mark = fingerprint(item) if every or site.name or site.returned else None
-                broken = np.asarray(item).dtype.kind == "f" and not np.isfinite(item).all()
-                nan = broken and bool(np.isnan(item).any())
-                seen.append(Seen(site, None if mark in given else mark, nan, broken and not nan))
+        passes[number] += 1
+        whole = site.name or site.returned
+        if len(trace.seen) < MOST_VALUES and (whole or passes[number] <= MOST_PASSES):
+            form = _form(value)
+            if not site.name:
+                trace.forms[_place(site.function, site.node)] = form
+            if whole or not isinstance(site.node, ast.Name):
+                broken = form.kind.startswith("float") and not np.isfinite(value).all()
+                nan = broken and bool(np.isnan(value).any())
+                trace.seen.append(Seen(site, marks(value), form.kind != "other", nan, broken and not nan))
         return value
 
     swaps = {}
-    for function, tree in sources.definitions([namespace[name] for name in call.functions]).items():
-        watched = _Watcher(function, sites).watched(tree, tree)
+    for function, tree in (
+        trees or sources.definitions([namespace[name] for name in call.functions])
+    ).items():
+        watched = _Watcher(function, sites).watched(tree)
         swaps[function] = sources.compiled(ast.fix_missing_locations(watched), function)
-    with contextlib.suppress(Exception), np.errstate(all="ignore"), sources.swapped(swaps, {NOTE: note}):
-        calling.result_of(call, namespace)
-    return seen
+    with np.errstate(all="ignore"), sources.swapped(swaps, {NOTE: note}):
+        try:
+            calling.result_of(call, namespace)
+        except Exception as error:
+            trace.error = error
+    return trace
+
+
+def marks(value: Any) -> tuple[int, ...]:
+    return tuple(mark for mark in map(fingerprint, arrays(value)) if mark is not None)
 
 
 def request(case: Case) -> Call:
@@ -153,8 +214,14 @@ def request(case: Case) -> Call:
 def record(*arguments: Any) -> list[int]:
     *functions, plain = arguments
     call = Call(**plain)
-    seen = watch(call, dict(zip(call.functions, functions, strict=True)), every=True)
-    return sorted({each.fingerprint for each in seen if each.fingerprint is not None})
+    trace = watch(call, dict(zip(call.functions, functions, strict=True)))
+    found = ((mark, each.site) for each in trace.seen for mark in each.marks if mark not in trace.given)
+    return sorted({mark if site.name or site.returned else passing(mark) for mark, site in found})
+
+
+def passing(mark: int) -> int:
+    """The fingerprint of a value that the solution computes only as a part of some expression."""
+    return mark ^ 0x55555555
 
 
 def _why_broken(node: ast.expr, nan: bool) -> str:
@@ -191,89 +258,3 @@ def first_broken(seen: list[Seen]) -> Cause:
     site = first.site
     what = quoted(site.statement if site.name else site.node)
     return Cause("made a NaN or an infinity", f"On line {site.node.lineno}, {what} {why}.")
-
-
-def _reads(node: ast.AST) -> set[str]:
-    return {ast.unparse(each) for each in ast.walk(node) if isinstance(each, ast.Name | ast.Subscript)}
-
-
-def _names_read(function: FunctionType) -> set[str]:
-    nodes = ast.walk(sources.parsed(sources.text_of(function.__code__.co_filename)))
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)}
-
-
-def _is_overwritten(site: Site) -> bool:
-    """Whether a loop sets this variable on each pass, and nothing in that loop reads it."""
-    tree = sources.parsed(sources.text_of(site.function.__code__.co_filename))
-    loops = [
-        node
-        for node in ast.walk(tree)
-        if isinstance(node, ast.For) and node.lineno < site.statement.lineno <= (node.end_lineno or 0)
-    ]
-    read = {
-        n.id
-        for loop in loops
-        for n in ast.walk(loop)
-        if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)
-    }
-    return (
-        bool(loops)
-        and isinstance(site.statement, ast.Assign)
-        and site.name.isidentifier()
-        and site.name not in read
-    )
-
-
-class Progress(NamedTuple):
-    text: str = ""
-    suspects: Collection[int] = ()  # lines
-    confirmed: Collection[int] = ()
-
-
-def progress(seen: list[Seen], known: set[int], wrong: set[str]) -> Progress:
-    """Say which variables, `wrong` outputs aside, are right so far, and which lines are left to suspect."""
-    marks: dict[Site, list[bool]] = defaultdict(list)
-    for each in seen:
-        if each.fingerprint is not None:
-            marks[each.site].append(each.fingerprint in known)
-    marks = {site: agrees for site, agrees in marks.items() if ".empty" not in ast.unparse(site.statement)}
-    if not marks:
-        return Progress()
-    last = seen[-1].site.function
-    cleared: dict[FunctionType, set[str]] = defaultdict(set)  # the variables that went into a right value
-    suspects = set()
-    for site in sorted(marks, key=lambda site: -site.statement.lineno):
-        if marks[site][-1] or site.name in cleared[site.function]:
-            if isinstance(site.statement, ast.Assign):
-                cleared[site.function].discard(site.name)
-            cleared[site.function] |= _reads(site.node if site.returned else site.statement.value)
-        elif site.function is last and not (site.returned and isinstance(site.node, ast.Name)):
-            suspects.add(site.statement.lineno)
-
-    # Such a variable ends with a right term where the whole sum is due, so its agreeing proves nothing.
-    lost = [site.name for site, agrees in marks.items() if len(agrees) > 1 and _is_overwritten(site)]
-    lost = [name for name in lost if name in _names_read(last)]
-    final = {site.name: agrees for site, agrees in marks.items() if site.name not in {"", "_", *wrong, *lost}}
-    right = [f"`{name}`" for name, agrees in final.items() if agrees[-1]][-6:]
-    at_first = [f"`{name}`" for name, agrees in final.items() if agrees[0] and not agrees[-1]][:3]
-    sentences = []
-    if right:
-        sentences.append(f"{listed(right)} agree{'s' if len(right) == 1 else ''} with a correct solution.")
-    if at_first:
-        verb = "agrees" if len(at_first) == 1 else "agree"
-        sentences.append(f"{listed(at_first)} {verb} with a correct solution at first, but not later.")
-    for site, agrees in marks.items():
-        alone = isinstance(site.statement, ast.Assign) and isinstance(site.statement.targets[0], ast.Name)
-        if alone and site.name and agrees[-1] and site.name not in _names_read(site.function):
-            sentences.append(f"`{site.name}` is never used.")
-    sentences += [
-        f"Each pass of the loop replaces `{name}`, so only its last value is used." for name in lost
-    ]
-    lines = sorted(suspects)
-    if lines and not lost and any(agrees[0] for agrees in marks.values()):
-        sentences.append(f"The first step that could not be confirmed is {quoted_line(last, lines[0])}.")
-    unsure = {
-        site.statement.lineno for site, agrees in marks.items() if not all(agrees) or site.name in wrong
-    }
-    confirmed = {site.statement.lineno for site in marks if site.name} - unsure
-    return Progress(" ".join(sentences), lines, confirmed)

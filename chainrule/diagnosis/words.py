@@ -15,9 +15,9 @@ class Cause(NamedTuple):
     hint: str = ""
 
 
-def listed(items: Iterable[object]) -> str:
+def listed(items: Iterable[object], word: str = "and") -> str:
     *first, last = map(str, items)
-    return f"{', '.join(first)} and {last}" if first else last
+    return f"{', '.join(first)} {word} {last}" if first else last
 
 
 def quoted(node: ast.AST) -> str:

@@ -1,0 +1,176 @@
+"""Where in an answer to try which edits, and in what order."""
+
+import ast
+import builtins
+import contextlib
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from chainrule import sources
+from chainrule.diagnosis import edits, kinds
+from chainrule.diagnosis.steps import Form, Trace, Trees
+from chainrule.diagnosis.words import Cause
+
+IN_TIME = "_chainrule_in_time"
+
+
+class Spot(NamedTuple):
+    """A node, and where in its function it hangs."""
+
+    function: Any
+    node: Any
+    parent: ast.AST
+    field: str
+    at: int | None
+    form: Form | None  # of its value, if it ran
+
+    @property
+    def block(self) -> list:
+        return getattr(self.parent, self.field) if isinstance(self.node, ast.stmt) else []
+
+    @property
+    def is_value(self) -> bool:
+        node = self.node
+        if isinstance(getattr(node, "ctx", None), ast.Store) or isinstance(self.parent, ast.Expr):
+            return False
+        if isinstance(node, ast.Name):
+            outer = node.id in self.function.__globals__ or node.id in vars(builtins) or node.id == IN_TIME
+            return node.id in sources.variables(self.function) or not outer
+        return isinstance(node, ast.BinOp | ast.Call | ast.Subscript | ast.Compare)
+
+    @contextlib.contextmanager
+    def replaced(self, new: Any) -> Iterator[None]:
+        """A list of nodes takes the place of as many, from this one on."""
+        old, nodes = getattr(self.parent, self.field), new if isinstance(new, list) else [new]
+        for node in nodes:
+            if not hasattr(node, "lineno"):
+                ast.fix_missing_locations(ast.copy_location(node, self.node))
+        at = self.at
+        setattr(self.parent, self.field, new if at is None else old[:at] + nodes + old[at + len(nodes) :])
+        try:
+            yield
+        finally:
+            setattr(self.parent, self.field, old)
+
+
+class Candidate(NamedTuple):
+    spots: Sequence[Spot]
+    nodes: Sequence[Any]  # to put at each
+    cause: Cause
+
+
+def _spots(trees: Trees, trace: Trace) -> Iterator[Spot]:
+    for function, tree in trees.items():
+        for parent in ast.walk(tree):
+            for field, value in ast.iter_fields(parent):
+                for index, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
+                    if isinstance(node, ast.expr | ast.stmt) and field != "func":
+                        yield Spot(function, node, parent, field, index, trace.form(function, node))
+
+
+def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
+    """People make one slip twice, as with the axis of a mean and of a variance."""
+    groups = defaultdict(list)
+    for spot in spots:
+        node = spot.node
+        if isinstance(node, ast.Name):
+            patterns = [node.id, (node.id, node.lineno)] if spot.is_value else []
+        elif isinstance(node, ast.Call) and edits.called(node) in edits.REDUCTIONS:
+            patterns = [edits.called(node), (len(node.args), *map(ast.unparse, node.keywords[:1]))]
+        elif isinstance(node, ast.Subscript):
+            patterns = [("index", ast.unparse(node.slice))]
+        elif isinstance(node, ast.BinOp | ast.Call | ast.Compare | ast.Assign | ast.AugAssign):
+            patterns = [re.sub(r"(Name\(id=|Constant\(value=)'\w*'", "", ast.dump(node))]
+        else:
+            patterns = []
+        for pattern in patterns:
+            groups[spot.function, pattern].append(spot)
+    seen = set()
+    for group in groups.values():
+        for some in [*zip(group, group[1:], strict=False), group] if 1 < len(group) < 9 else ():
+            if (key := tuple(spot.node for spot in some)) not in seen:
+                seen.add(key)
+                yield list(some)
+
+
+def _slips(spot: Spot) -> Iterator[edits.Edit]:
+    yield from edits.slips(spot.node, spot.block[: spot.at])
+    if isinstance(spot.node, ast.Assign | ast.AugAssign | ast.Expr | ast.For) and spot.at is not None:
+        for after in spot.block[spot.at + 1 : spot.at + 2]:
+            if isinstance(spot.node, ast.For):
+                yield [edits.like(spot.node, body=[*spot.node.body, after]), ast.Pass()], kinds.INDENT
+            else:
+                yield [after, spot.node], kinds.SEQUENCE
+
+
+def _omissions(spot: Spot) -> Iterator[edits.Edit]:
+    return edits.omissions(spot.node, spot.form) if spot.is_value else iter(())
+
+
+class Editor:
+    """Lists the edits of one answer. With `exact` values to hit, wilder ones are worth a try."""
+
+    def __init__(self, trees: Trees, trace: Trace, exact: bool) -> None:
+        self.trees, self.trace, self.exact = trees, trace, exact
+        self.forms: dict[Any, dict[str, Form]] = defaultdict(dict)
+        self.keys: dict[Any, dict[Any, None]] = defaultdict(dict)
+        for spot in _spots(trees, trace):
+            if isinstance(spot.node, ast.Name) and spot.form:
+                self.forms[spot.function][spot.node.id] = spot.form
+            elif isinstance(spot.node, ast.Constant) and re.fullmatch(r"'\w+'", repr(spot.node.value)):
+                self.keys[spot.function][spot.node.value] = None
+
+    def _substitutes(self, spot: Spot) -> Iterator[edits.Edit]:
+        node, forms = spot.node, self.forms[spot.function]
+        if isinstance(node, ast.Constant) and node.value in self.keys[spot.function]:
+            yield from ((ast.Constant(key), kinds.KEY) for key in self.keys[spot.function])
+        elif (spot.is_value or isinstance(node, ast.Constant)) and (self.exact or isinstance(node, ast.Name)):
+            kind = spot.form.kind if spot.form else "" if spot.is_value else "float"
+            for name in sources.variables(spot.function):
+                other = forms[name].kind if name in forms else ""
+                alike = not (kind and other) or kind == other or {kind, other} == {"int", "float"}
+                if alike if isinstance(node, ast.Name | ast.Constant) else other and forms[name] == spot.form:
+                    yield ast.Name(name, ast.Load()), kinds.VARIABLE
+
+    def _factors(self, spot: Spot) -> Iterator[edits.Edit]:
+        term = isinstance(spot.parent, ast.BinOp) and isinstance(spot.parent.op, ast.Add | ast.Sub)
+        whole = term or isinstance(spot.parent, ast.stmt | ast.Tuple | ast.Dict)
+        if self.exact and whole and spot.is_value and spot.form and spot.form.kind.startswith("float"):
+            forms = self.forms[spot.function]
+            names = [
+                n for n in sources.variables(spot.function) if n not in forms or forms[n].kind != "other"
+            ]
+            lengths = [f"len({name})" for name in names if name in forms and forms[name].shape]
+            yield from edits.with_factors(spot.node, names + lengths[:1])
+
+    def candidates(self, suspects: Collection[int]) -> Iterator[Candidate]:
+        """The likeliest come first. Far from the suspect lines, a new term would only make up for the bug."""
+        spots = sorted(_spots(self.trees, self.trace), key=lambda spot: spot.node.lineno)
+        if not self.trace.error:  # what did not run is not at fault
+            ran = {spot.node.lineno for spot in spots if spot.form}
+            ran |= {each.site.statement.lineno for each in self.trace.seen}
+            spots = [spot for spot in spots if spot.node.lineno in ran]
+        # Swapping two names in a cache, or in a shape, has the effect of many a wrong variable.
+        packed = [[spot] for spot in spots if isinstance(spot.node, ast.Tuple) and spot.field != "slice"]
+        spots = [spot for spot in spots if [spot] not in packed]
+        near = [[spot] for spot in spots if not suspects or spot.node.lineno in suspects]
+        far = [[spot] for spot in spots if suspects and spot.node.lineno not in suspects]
+        near_twins = list(_twins([spot for [spot] in near]))
+        for groups, editors in (
+            (near, [_slips, self._substitutes]),
+            (far, [_slips]),
+            (near_twins, [self._substitutes]),
+            (packed, [_slips]),
+            (near, [_omissions]),
+            (list(_twins(spots)), [_slips]),
+            (near, [self._factors]),
+            (near_twins, [_omissions]),
+            (far, [self._substitutes, _omissions]),
+        ):
+            for editor in editors:
+                for group in groups:
+                    for same in zip(*map(editor, group), strict=False):
+                        if len({cause.name for _, cause in same}) == 1:
+                            yield Candidate(group, [node for node, _ in same], same[0][1])

@@ -1,0 +1,53 @@
+"""The kinds of bug that an edit can show. In a hint, `{}` stands for the code at the spot."""
+
+from chainrule.diagnosis.words import Cause
+
+SIGN = Cause("had a sign wrong", "check the sign in {}")
+OPERATOR = Cause("used the wrong operator", "{} has a `%s` where another operation is due")
+FLOOR = Cause("used integers for floats", "{} drops the fraction, since `//` rounds down")
+CARET = Cause("took ^ for a power", "the `^` in {} is not a power in Python")
+PRODUCT = Cause("used the wrong kind of product", "{} %s")
+BRACKETS = Cause("misplaced brackets", "the operations are grouped wrongly. Python reads %s")
+INSIDE = Cause("misplaced brackets", "check what belongs inside `%s` and what outside it, in {}")
+COMPARISON = Cause("had a comparison wrong", "%s")
+OVERWRITE = Cause("overwrote where they should add", "{} replaces what was there. Should it?")
+ADD_ON = Cause("added where they should overwrite", "{} builds on what was there. Should it?")
+REPEATS = Cause("lost repeated indices", "{} counts an index once, however often it is repeated")
+IN_PLACE = Cause("changed a shared array", "{} changes or shares an array that is needed as it was")
+AXIS = Cause("used the wrong axis", "check the axis that {} works along")
+INDEX = Cause("indexed the wrong axis", "check which axis each index of {} applies to")
+LIST = Cause("indexed with a list", "{} is a list, which as an index works along the first axis alone")
+PAIRED = Cause("took whole rows or columns", "{} takes whole %s, not one entry for each index")
+BROADCAST = Cause(
+    "broadcast along the wrong axis", "check the shape of {}, and how it lines up in broadcasting"
+)
+DTYPE = Cause("used too narrow a dtype", "the dtype of {} is too narrow for the values that it must hold")
+FUNCTION = Cause("used the wrong function", "{} uses `%s`. Compare what `%s` does")
+RESHAPE = Cause("reshaped in place of a transpose", "{} keeps the entries in order, so it cannot swap axes")
+MEAN = Cause("confused a sum and a mean", "check whether {} should add up or average")
+NUMBER = Cause("had a constant wrong", "check the constant in {}")
+KEY = Cause("used the wrong key", "check whether {} is the key that you need there")
+START = Cause("started from the wrong value", "check whether {} is the right value to start from")
+BY_ONE = Cause("were off by one", "{} is off by one")
+BOUNDS = Cause("cut at the wrong place", "check where the slice in {} starts and ends")
+FACTOR = Cause("were off by a constant factor", "{} is off by a factor of 2")
+TRANSPOSE = Cause("missed a transpose", "check which way round the axes of {} are")
+ORDER = Cause("had two things in the wrong order", "two things in {} have changed places")
+BACKWARDS = Cause("looped in the wrong direction", "check the direction in which the loop runs over %s")
+SEQUENCE = Cause("had two lines in the wrong order", "check whether {} comes too early")
+INDENT = Cause("indented a line wrongly", "check which lines belong inside this loop, and which after it")
+RESET = Cause("carried a value through a loop", "`%s` is not reset, so each pass builds on the last")
+STALE = Cause("kept a stale value in a loop", "this loop keeps using the `%s` that was computed before it")
+RESTART = Cause("reset a value inside a loop", "%s starts afresh on every pass of the loop")
+NO_FUNCTION = Cause("left out a function", "%s is missing at {}")
+EXTRA = Cause("had an extra operation", "%s is one step too many: is it done elsewhere, or not due at all?")
+VARIABLE = Cause("used the wrong variable", "check whether {} is the value that you need there")
+NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor, in which `%s` has a part")
+NO_TERM = Cause("left out a term", "{} differs from what is due by a term in `%s`")
+# Any line of a product can make up for these, so one that helps is not yet the faulty one.
+SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
+ARITHMETIC = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION)}
+
+
+def filled(cause: Cause, *words: str) -> Cause:
+    return cause._replace(hint=cause.hint % words)

@@ -1,0 +1,158 @@
+"""Say how far the code is right, and which lines are left.
+
+A value that has a fingerprint of the solution's is clear. Any other is in doubt, along with the lines that it
+came from. The bug is among the lines behind a wrong result, though no one of them need be wrong.
+"""
+
+import ast
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
+
+from chainrule.cases import Case
+from chainrule.diagnosis.steps import MOST_VALUES, Seen, Site, Trace, marks, passing
+from chainrule.diagnosis.words import listed, quoted, quoted_line
+
+Lines = frozenset[tuple[Any, int, bool]]  # a function, a line of it, and whether its value is a known one
+
+
+class Progress(NamedTuple):
+    text: str = ""
+    suspects: Collection[int] = ()  # lines
+
+
+def _is_in(mark: int, known: set[int]) -> bool:
+    return mark in known or passing(mark) in known
+
+
+def confirmed(trace: Trace, known: set[int]) -> set[tuple[str, int]]:
+    """The values that the solution also has, each with its variable if it has one."""
+    return {(each.site.name, mark) for each in trace.seen for mark in each.marks if _is_in(mark, known)}
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+
+
+def _scope(site: Site) -> ast.FunctionDef:
+    return [each for each in site.path if isinstance(each, ast.FunctionDef)][-1]
+
+
+def _inputs(site: Site) -> Iterator[tuple[int, set[str]]]:
+    """The lines that have a say in this value, each with the variables that it reads."""
+    statement = site.statement
+    for around in site.path[site.path.index(_scope(site)) + 1 : -1]:
+        if header := getattr(around, "iter", getattr(around, "test", None)):
+            yield around.lineno, _names(header)
+    if not isinstance(statement, ast.Assign):
+        yield statement.lineno, _names(site.node if site.returned else statement)
+    else:
+        changed = (each for each in statement.targets if isinstance(each, ast.Subscript))
+        yield statement.lineno, _names(statement.value).union(*map(_names, changed))
+
+
+def _only_passes_on(site: Site) -> bool:
+    """Whether it just returns a variable, or unpacks a cache or a shape."""
+    value = site.node if site.returned else getattr(site.statement, "value", None)
+    unpacks = isinstance(site.statement, ast.Assign) and isinstance(site.statement.targets[0], ast.Tuple)
+    return isinstance(value, ast.Name | ast.Attribute) and (site.returned or unpacks)
+
+
+def _doubts(trace: Trace, known: set[int], due: set[int], wrong: set[str]) -> Iterator[tuple[Seen, Lines]]:
+    """Each returned value, with the lines behind it that no right value has cleared."""
+    by_name: dict[str, Lines] = defaultdict(frozenset)
+    by_value: dict[tuple[int, ...], Lines] = {}  # for a value that comes through a cache or an argument
+    set_at: dict[str, Lines] = defaultdict(frozenset)
+    for each in (each for each in trace.seen if each.site.name or each.site.returned):
+        site, mark = each.site, each.marks[0] if each.numeric and each.marks else None
+        name = site.name or getattr(site.node, "id", "")
+        own = frozenset([] if _only_passes_on(site) else [(site.function, site.statement.lineno, False)])
+        lines: Lines
+        if mark is None or not _is_in(mark, known) or (name in wrong and mark not in due):
+            lines = own | by_value.get(each.marks, frozenset())
+            for lineno, names in _inputs(site):
+                lines = lines.union(*(by_name[name] for name in names))
+                lines |= {(site.function, lineno, False)} if lineno != site.statement.lineno else set()
+            if each.marks:
+                by_value[each.marks] = lines
+        elif mark in known and not (site.returned and due and mark not in due):
+            lines = frozenset()
+        else:  # a step on the way to what is due here, such as a square without its root
+            lines = frozenset((function, at, not site.returned) for function, at, _ in own or set_at[name])
+        if site.returned:
+            by_name[_scope(site).name] = lines
+            yield each, lines
+        elif isinstance(site.node, ast.Name):
+            by_name[name], set_at[name] = lines, own
+        else:
+            by_name[name.partition("[")[0]] |= lines
+
+
+def _suspects(trace: Trace, case: Case, wrong: set[str]) -> Lines:
+    """The lines behind the first result that is in doubt, of the function that returned last."""
+    known, due = {*case.steps, *trace.given}, set(marks(case.want))
+    returns = list(_doubts(trace, known, due if due <= known else set(), wrong))
+    results = [(each, lines) for each, lines in returns if _scope(each.site) is _scope(returns[-1][0].site)]
+    numbers = [lines for each, lines in results if each.numeric and each.marks and lines]
+    # What else is returned may be a cache or a state, which is the student's own affair.
+    others = [lines for each, lines in results if not (each.marks and known.issuperset(each.marks))]
+    return numbers[0] if numbers else frozenset().union(*others)
+
+
+def _spans(lines: list[int]) -> str:
+    parts = []
+    for _, run in itertools.groupby(enumerate(lines), lambda each: each[1] - each[0]):
+        numbers = [str(number) for _, number in run]
+        parts += numbers if len(numbers) < 3 else [f"{numbers[0]} to {numbers[-1]}"]
+    return f"line{'s' * (len(lines) > 1)} {listed(parts)}"
+
+
+def _agreeing(
+    trace: Trace, known: set[int], wrong: set[str], lines: list[int]
+) -> tuple[list[str], list[str]]:
+    """The variables that are right, with the largest right parts of a suspect line. Then those that were."""
+    agreement: dict[Site, list[bool]] = defaultdict(list)
+    for each in trace.seen:
+        if each.numeric and each.marks and each.marks[0] not in trace.given:
+            agreement[each.site].append(_is_in(each.marks[0], known))
+    named = {
+        site.name: (site, agrees) for site, agrees in agreement.items() if site.name not in {"", "_", *wrong}
+    }
+    right = [
+        f"`{name}`" for name, (site, agrees) in named.items() if agrees[-1] and site.node.lineno not in lines
+    ]
+    parts = [
+        site.node
+        for site, agrees in agreement.items()
+        if [site.statement.lineno] == lines and all(agrees) and not (site.name or site.returned)
+        if site.node is not getattr(site.statement, "value", None)
+    ]
+    inner = {node for part in parts for node in ast.walk(part) if node is not part}
+    right += dict.fromkeys(quoted(part) for part in parts if part not in inner)
+    at_first = [f"`{name}`" for name, (_, agrees) in named.items() if agrees[0] and not agrees[-1]]
+    return right[-6:], at_first[:3]
+
+
+def progress(trace: Trace, case: Case, wrong: set[str]) -> Progress:
+    """`wrong` are the names of wrong outputs, which may still equal some step of the solution."""
+    if len(trace.seen) >= MOST_VALUES:
+        return Progress()
+    suspects = _suspects(trace, case, wrong)
+    lines = sorted({lineno for _, lineno, _ in suspects})
+    first = sorted({lineno for _, lineno, is_known in suspects if not is_known}) or lines
+    if not lines or not case.steps:
+        return Progress(suspects=lines)
+    agreeing = _agreeing(trace, set(case.steps), wrong, lines)
+    sentences = [
+        f"{listed(names)} agree{'s' * (len(names) == 1)} with a correct solution{when}."
+        for names, when in zip(agreeing, ("", " at first, but not later"), strict=True)
+        if names
+    ]
+    ran = {each.site.statement.lineno for each in trace.seen if not _only_passes_on(each.site)}
+    if sentences or ran - set(first):
+        function = next(function for function, lineno, _ in suspects if lineno == first[0])
+        where = quoted_line(function, first[0]) if len(first) == 1 else _spans(first)
+        then = f", and then at {_spans(rest)}" if (rest := sorted(set(lines) - set(first))) else ""
+        sentences.append(f"Look at {where}{then}.")
+    return Progress(" ".join(sentences), lines)

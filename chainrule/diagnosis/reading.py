@@ -1,0 +1,140 @@
+"""Faults that can be read off the student's code, whatever the exercise."""
+
+import ast
+import traceback
+from collections.abc import Iterator
+from types import FunctionType
+
+import numpy as np
+
+from chainrule import sources
+from chainrule.diagnosis.steps import Trace, Trees
+from chainrule.diagnosis.words import Cause, listed, quoted, quoted_line
+
+GLOBAL, UNUSED = "used a variable of the notebook", "ignored an argument"
+DROPPED, NOTHING = "threw a result away", "used the result of an in-place method"
+SHARED, COPY = "gave one array two names", "assigned into a copy"
+NAMES = {GLOBAL, UNUSED, DROPPED, NOTHING, SHARED, COPY}
+MAKE_NEW = {
+    "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
+    "insert", "lower", "maximum", "minimum", "pad", "permutation", "ravel", "replace", "reshape", "round",
+    "sort", "sorted", "squeeze", "strip", "swapaxes", "transpose", "where",
+}  # fmt: skip
+RETURN_NONE = {"append", "extend", "reverse", "shuffle", "sort", "fill"}
+
+
+def _called(node: ast.AST) -> tuple[str, bool]:
+    """The name that a node calls, and whether that is a method, not a function of NumPy's."""
+    match node:
+        case ast.Call(ast.Attribute(owner, name), _, keywords):
+            in_place = any(each.arg in ("out", "copy") for each in keywords)
+            return "" if in_place else name, ast.unparse(owner) not in ("np", "numpy", "ops", "tf")
+        case ast.Call(ast.Name("sorted")):
+            return "sorted", False
+    return "", False
+
+
+def _read(tree: ast.AST) -> set[str]:
+    names = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
+    return names | {ast.unparse(n.target) for n in ast.walk(tree) if isinstance(n, ast.AugAssign)}
+
+
+def _changed(tree: ast.AST) -> set[str]:
+    nodes = list(ast.walk(tree))
+    stores = (n.value for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store))
+    return set(map(ast.unparse, [*stores, *(n.target for n in nodes if isinstance(n, ast.AugAssign))]))
+
+
+def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Iterator[tuple[str, int, str]]:
+    def is_array(node: ast.AST) -> bool:
+        return getattr(trace.form(function, node), "kind", "") in ("ints", "floats")
+
+    for node in ast.walk(tree):
+        match node:
+            case ast.Expr(value):
+                name, method = _called(value)
+                if name in MAKE_NEW and not (method and name in (*RETURN_NONE, "insert")):
+                    yield DROPPED, node.lineno, f"{quoted(value)} returns a new value, and nothing keeps it"
+            case ast.Assign([first, *_, second], value) if is_array(value):
+                if {ast.unparse(first), ast.unparse(second)} & _changed(tree):
+                    text = f"{quoted(first)} and {quoted(second)} are one array, so changing one changes both"
+                    yield SHARED, node.lineno, text
+            case ast.Subscript(ast.Subscript(_, index) as part, _, ast.Store()) if is_array(index):
+                text = f"{quoted(part)} is a copy, since its index is an array. What is put into it is lost"
+                yield COPY, node.lineno, text
+        uses = isinstance(node, ast.Assign | ast.Return | ast.Tuple | ast.Subscript)
+        for child in ast.iter_child_nodes(node) if uses else ():
+            name, method = _called(child)
+            if isinstance(child, ast.Call) and name in RETURN_NONE and method:
+                yield NOTHING, child.lineno, f"{quoted(child)} works in place, and returns None"
+
+
+def slip(trees: Trees, trace: Trace) -> Cause:
+    """A use of Python or NumPy that cannot do what its writer meant."""
+    for function, tree in trees.items():
+        for name in sorted(_read(tree) - set(sources.variables(function))):
+            if isinstance(function.__globals__.get(name), np.ndarray) and not name[:2].isupper():
+                hint = f"`{tree.name}` reads the notebook's `{name}`, which is not one of its arguments."
+                return Cause(GLOBAL, hint)
+        for name, lineno, text in _misuses(function, tree, trace):
+            return Cause(name, f"On line {lineno}, {text}.")
+    return Cause()
+
+
+def ignored_argument(trees: Trees) -> Cause:
+    for tree in trees.values():
+        if unused := [f"`{a.arg}`" for a in tree.args.args if a.arg not in _read(tree) | {"self", "cache"}]:
+            plural = "s" if len(unused) > 1 else ""
+            return Cause(UNUSED, f"`{tree.name}` never uses its argument{plural} {listed(unused)}.")
+    return Cause()
+
+
+def overwritten(trees: Trees) -> Iterator[str]:
+    """The variables that a loop sets on each pass, and that are read only after it."""
+    for tree in trees.values():
+        for loop in (node for node in tree.body if isinstance(node, ast.For)):
+            after = _read(ast.Module(tree.body[tree.body.index(loop) + 1 :], [])) - _read(loop)
+            assigned = (each.targets[0] for each in loop.body if isinstance(each, ast.Assign))
+            yield from (name for name in map(ast.unparse, assigned) if name in after)
+
+
+def unused_work(trees: Trees) -> str:
+    """Name a value that is worked out and then forgotten. A size or a leftover constant does not count."""
+    for name in overwritten(trees):
+        return f"Each pass of the loop replaces `{name}`, so only its last value is used."
+    for tree in trees.values():
+        read = _read(tree)
+        for node in ast.walk(tree):
+            match node:
+                case ast.Assign([ast.Name(name)], ast.Call() | ast.BinOp() as value) if name not in read:
+                    if name != "_" and not any(word in ast.unparse(value) for word in ("len(", ".shape")):
+                        return f"`{name}` is computed on line {node.lineno}, and never used."
+    return ""
+
+
+def at_the_error(trees: Trees, trace: Trace) -> str:
+    """Say what the failing line had in hand, and name the call if the error arose in another cell."""
+    frames = list(traceback.walk_tb(trace.error.__traceback__)) if trace.error else []
+    own = [
+        (at, function, lineno)
+        for at, (frame, lineno) in enumerate(frames)
+        for function, tree in trees.items()
+        if frame.f_code.co_filename == function.__code__.co_filename
+        and tree.lineno <= lineno <= (tree.end_lineno or 0)
+    ]
+    if not own:
+        return ""
+    at, function, lineno = own[-1]
+    facts = {}
+    names = [n for n in ast.walk(trees[function]) if isinstance(n, ast.Name) and n.lineno == lineno]
+    for node in sorted(names, key=lambda each: each.col_offset):
+        if form := trace.form(function, node):
+            if form.shape == (0,):
+                facts[node.id] = f"`{node.id}` is empty"
+            elif form.kind in ("ints", "floats"):
+                facts[node.id] = f"`{node.id}` has shape {form.shape}"
+    inner = [frame.f_code.co_name for frame, _ in frames[at + 1 :] if frame.f_globals is function.__globals__]
+    text = f"That is inside `{inner[-1]}`, reached from {quoted_line(function, lineno)}. " if inner else ""
+    if facts and isinstance(trace.error, ValueError | IndexError):
+        text += f"There {listed(list(facts.values())[:4])}."
+    return text.strip()
