@@ -15,6 +15,7 @@ from autograder.model.errors import Refusal
 from autograder.similarity import page
 from autograder.similarity.compare_class import SOLUTIONS, compare
 from autograder.similarity.features import CodeReader
+from autograder.similarity.outline import View
 from autograder.similarity.ranking import Rarity
 from benchmarks.copying import edits, honest
 from benchmarks.copying.course import ASSIGNMENT, MODEL_ANSWER, write_class, write_notebook
@@ -37,6 +38,18 @@ def features(body, helper=""):
         ("return x / y", '"""Divide."""\nunused = y ** 3\nprint(unused)\nx = x / y  # here\nreturn x'),
         ("return [v + y for v in x if v]", "o = []\nfor e in x:\n  if e:\n    o.append(y + e)\nreturn o"),
         ("return x if y else -x", "if not y:\n  r = -x\nelse:\n  r = x\nreturn r"),
+        ("return [i * v for i, v in enumerate(x)]", "return [x[k] * k for k in range(len(x))]"),
+        ("for i in range(y):\n  x[i][i] = 1", "k = 0\nwhile k < y:\n  x[k, k] = 1\n  k += 1"),
+        (
+            "for i in range(y):\n  for j in range(3):\n    x[i, j] = i\nreturn x",
+            "for a, b in np.ndindex(y, 3):\n  x[a, b] = a\nreturn x",
+        ),
+        (
+            "t = 0\nfor v in x:\n  if v == y:\n    continue\n  t += v\nreturn t",
+            "t = 0\nfor v in x:\n  if v != y:\n    t += v\nreturn t",
+        ),
+        ("return np.clip(x, 0, None) * (1 / y)", "return np.maximum(0, x) / y"),
+        ("def g(v):\n  return np.exp(-v)\nreturn g(x) / g(y)", "return np.exp(-x) / np.exp(-y)"),
         ("return np.exp(x) / y", "%time 1\nz = np.exp(x)\nprint 'z'\nreturn z / y"),
     ],
 )
@@ -56,6 +69,24 @@ def test_a_disguise_leaves_the_features_as_they_were(one, other):
 )
 def test_different_code_has_different_features(one, other):
     assert features(one) != features(other)
+
+
+@pytest.mark.parametrize(
+    "one, other, same",
+    [
+        ("return x / np.sum(x, axis=1, keepdims=True)", "return x * (1 / x.sum(-1))[..., None]", True),
+        ("return np.exp(x.reshape(len(y), -1)).max((1, 2))", "return np.exp(x).max(2).max(1)", True),
+        ("return np.exp(x).sum(1)", "return np.exp(x.sum(1))", False),
+    ],
+)
+def test_the_outline_ignores_shapes_and_axes_but_not_what_is_computed(one, other, same):
+    first, second = ({each for each in features(body) if each & 1 == View.OUTLINE} for body in (one, other))
+    assert first and (first == second) == same and features(one) != features(other)
+
+
+def test_helpers_that_call_each_other_cannot_multiply_the_work():
+    helpers = "\n".join(f"def h{at}(v):\n    return h{at + 1}(v) + h{at + 1}(-v) + h0(v)" for at in range(60))
+    assert features("return h0(x)", helpers)
 
 
 def test_a_helper_in_another_cell_is_put_in_place():
@@ -90,8 +121,8 @@ def test_damaged_code_is_read_and_its_lines_exist(seed, damage):
 
 
 def evidence(answers, groups=None):
-    works = [{"f": np.array(each)} for each in answers]
-    return Rarity("f", works, np.array(groups or range(len(works)))).matrix(len(works))
+    works = [{"f": 2 * np.array(each)} for each in answers]
+    return Rarity("f", works, np.array(groups or range(len(works)))).matrix(len(works), View.WRITTEN)
 
 
 def test_a_short_rare_answer_outweighs_a_long_usual_one():

@@ -17,7 +17,7 @@ from autograder.similarity.work import Reader, Source
 
 SOLUTIONS = "(our solutions)"
 QUOTED_RUNS = 9  # runs of four words that are also in the model answer: twelve words, if in one passage
-MOST_COMPARISONS = 30_000_000  # students times all submissions; each takes about 70 bytes
+MOST_COMPARISONS = 30_000_000  # students times all submissions; each takes about 100 bytes
 
 
 @dataclass

@@ -10,11 +10,12 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from autograder.similarity.terms import EMPTY_LIST, NONE, SYNONYMS, Term, make
+from autograder.similarity.terms import EMPTY_LIST, NONE, SYNONYMS, Term, elements, looped, make
 
-LIBRARY = {*dir(builtins), *dir(np)}
-MODULES = {"np", "numpy", "math"}
+LIBRARY = {*dir(builtins), *dir(np), "product"}
+MODULES = {"np", "numpy", "math", "itertools"}
 OWN_NAME = Term("name")
+MOST_CALLS = 40  # of helpers that are followed, since those that call each other multiply the work
 Function = ast.FunctionDef
 
 
@@ -27,7 +28,8 @@ class Flow:
         self.given, self.helpers, self.modules = given, ChainMap({}, helpers), modules
         self.values: ChainMap[str, Term] = ChainMap()
         self.effects: list[Term] = []  # what is returned, and what is changed outside the function
-        self.followed: set[str] = set()
+        self.followed: list[str] = []
+        self.inside: list[str] = []  # the helpers that are being followed
 
     def results(self, body: list[ast.stmt], arguments: Sequence[str] = ()) -> list[Term]:
         self.values.update({name: Term(f"argument {at}") for at, name in enumerate(arguments)})
@@ -36,7 +38,10 @@ class Flow:
         return self.effects if returns else [*self.effects, *self.values.values()]
 
     def block(self, body: list[ast.stmt]) -> None:
-        for statement in body:
+        for at, statement in enumerate(body):
+            match statement:
+                case ast.If(test, [ast.Continue()], []) if body[at + 1 :]:
+                    return self._branch(self.term(test), [], body[at + 1 :], statement.lineno)
             self.statement(statement)
 
     def _apart(self, follow: Callable[[], object]) -> dict[str, Term]:
@@ -55,6 +60,8 @@ class Flow:
                     self.assign(target, term)
             case ast.AnnAssign(target, _, ast.expr() as value):
                 self.assign(target, self.term(value))
+            case ast.AugAssign(target, ast.Add(), ast.List([added])):
+                self.assign(target, Term("append", [self.term(target), self.term(added)], line))
             case ast.AugAssign(target, op, value):
                 self.assign(target, make(type(op).__name__, [self.term(target), self.term(value)], line))
             case ast.Return(ast.expr() as value) | ast.Expr(ast.Yield(ast.expr() as value)):
@@ -70,12 +77,15 @@ class Flow:
                 self.block(body if value else orelse)
             case ast.If(test, body, orelse):
                 self._branch(self.term(test), body, orelse, line)
-            case ast.For(_, over, body) | ast.While(over, body):
-                source = self.term(over)
-                if isinstance(node, ast.For):
-                    self.assign(node.target, Term("each", [source], line))
-                for name, term in self._apart(lambda: self.block(body)).items():
-                    self.values[name] = Term("loop", [source, term], line)
+            case ast.For(target, over, body):
+                self._loop(self._enter(target, self.term(over), line), body, line)
+            case ast.While(
+                ast.Compare(ast.Name() as counter, [ast.Lt()], [stop]), [*body, ast.AugAssign(last)]
+            ) if getattr(last, "id", "") == counter.id:
+                counted = make("range", [self.term(counter), self.term(stop)], line)
+                self._loop(self._enter(counter, counted, line), body, line)
+            case ast.While(test, body):
+                self._loop([self.term(test)], body, line)
             case ast.With(items, body):
                 for item in items:
                     if item.optional_vars:
@@ -91,10 +101,20 @@ class Flow:
             case ast.FunctionDef(name):
                 self.helpers[name] = node
 
+    def _enter(self, target: ast.expr, over: Term, line: int) -> list[Term]:
+        """Bind a loop's variables, and return the ranges that it runs over, the outermost first."""
+        ranges, element = elements(over, line)
+        self.assign(target, element)
+        return ranges
+
+    def _loop(self, ranges: list[Term], body: list[ast.stmt], line: int) -> None:
+        for name, term in self._apart(lambda: self.block(body)).items():
+            self.values[name] = looped(ranges, term, line)
+
     def _branch(self, test: Term, body: list[ast.stmt], orelse: list[ast.stmt], line: int) -> None:
         before = len(self.effects)
         yes, no = self._apart(lambda: self.block(body)), self._apart(lambda: self.block(orelse))
-        if len(self.effects) > before or isinstance(body[-1], ast.Continue | ast.Break):
+        if len(self.effects) > before or any(isinstance(each, ast.Continue | ast.Break) for each in body):
             self.effects.append(Term("guard", [test], line))
         for name in yes | no:
             old = self.values.get(name, NONE)
@@ -116,9 +136,10 @@ class Flow:
         while isinstance(whole, ast.Subscript):
             whole = whole.value
         old = self.values.get(whole.id) if isinstance(whole, ast.Name) else None
-        if old is None or old.label.startswith(("argument", ".", "each")):
+        outside = old is None or old.label.startswith(("argument", "."))
+        if outside or (old and old.label == "item"):  # an item may be a view
             self.effects.append(changed)
-        elif isinstance(whole, ast.Name):
+        if not outside and isinstance(whole, ast.Name):
             self.values[whole.id] = changed
 
     def _is_module(self, node: ast.expr) -> bool:
@@ -127,10 +148,13 @@ class Flow:
         return isinstance(node, ast.Name) and node.id in self.modules and node.id not in self.values
 
     def _helper(self, name: str, arguments: list[Term]) -> Term:
-        """Only its first use is followed, so that helpers which call each other cannot multiply the work."""
-        self.followed.add(name)
+        if name in self.inside or len(self.followed) > MOST_CALLS:
+            return OWN_NAME
+        self.followed.append(name)
+        self.inside.append(name)
         function, before = self.helpers[name], len(self.effects)
         self._with(function.args, arguments, lambda: self.block(function.body))
+        self.inside.pop()
         if len(self.effects) > before and self.effects[-1].label == "return":
             return self.effects.pop().children[0]
         return OWN_NAME
@@ -153,7 +177,7 @@ class Flow:
             case ast.Attribute(owner, name):
                 owners = [] if self._is_module(owner) else [self.term(owner)]
                 return make(self._attribute(owner, name), owners + arguments, node.lineno)
-            case ast.Name(name) if name in self.helpers and name not in self.followed:
+            case ast.Name(name) if name in self.helpers:
                 return self._helper(name, arguments)
         function = self.term(node.func)
         if function.children:
@@ -167,14 +191,14 @@ class Flow:
         """The same term as a loop that appends to an empty list."""
         if not loops:
             return Term("append", [EMPTY_LIST, *map(self.term, items)], line)
-        source, outer = self.term(loops[0].iter), self.values
+        over, outer = self.term(loops[0].iter), self.values
         self.values = outer.new_child()
-        self.assign(loops[0].target, Term("each", [source], line))
+        ranges = self._enter(loops[0].target, over, line)
         body = self._comprehension(items, loops[1:], line)
         for test in loops[0].ifs:
             body = make("if", [self.term(test), body, EMPTY_LIST], line)
         self.values = outer
-        return Term("loop", [source, body], line)
+        return looped(ranges, body, line)
 
     def term(self, node: ast.expr | None) -> Term:
         if node is None:
@@ -185,7 +209,7 @@ class Flow:
                 if name in self.values:
                     return self.values[name]
                 if name in self.helpers:
-                    return OWN_NAME if name in self.followed else self._helper(name, [])
+                    return self._helper(name, [])
                 return Term(SYNONYMS.get(name, name)) if name in self.given or name in LIBRARY else OWN_NAME
             case ast.Constant(value):
                 whole = isinstance(value, float) and value.is_integer()

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from autograder.similarity.dataflow import LIBRARY, MODULES, Flow, Function
+from autograder.similarity.outline import View, outline
 from autograder.similarity.terms import DEPTH, text_hash, walk
 
 LONGEST_ANSWER = 50_000  # characters; the rest is data, and is not compared
@@ -51,7 +52,7 @@ def _runs(tokens: list[tuple[str, int]]) -> Features:
     found: Features = defaultdict(set)
     for at in range(len(tokens) - RUN + 1):
         words, lines = zip(*tokens[at : at + RUN], strict=True)
-        found[text_hash(" ".join(words))].update(lines)
+        found[text_hash(" ".join(words)) << 1 | View.WRITTEN].update(lines)
     return found
 
 
@@ -94,11 +95,12 @@ class CodeReader:
 
     def _answer(self, body: list[ast.stmt], arguments: list[ast.arg], lines: range) -> Answer:
         flow, found = Flow(self.given, self.helpers, self.modules), defaultdict(set)
-        for term in walk(flow.results(body, [each.arg for each in arguments])):
-            if term.children:
-                for feature in term.hashes[1 : DEPTH + 1]:
-                    found[feature].add(term.line)
-        self.followed |= flow.followed
+        results = flow.results(body, [each.arg for each in arguments])
+        for view, roots in ((View.WRITTEN, results), (View.OUTLINE, outline(results))):
+            for term in walk(roots):
+                for subtree in term.hashes[1 : DEPTH + 1] if term.children else ():
+                    found[subtree & ~1 | view].add(term.line)
+        self.followed.update(flow.followed)
         shown = set(lines).union(*(_span(flow.helpers[name]) for name in flow.followed))
         return Answer(self.listing, sorted(shown), found)
 

@@ -5,11 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from autograder.similarity.outline import View
+
 BEST = 5  # answers in the score that finds partial copies
 MOST_PAIRS = 50_000
 QUARTILES_APART = 1.35  # in standard deviations of a normal distribution
 LEVELS = 100  # closeness is rounded to these steps when people are counted
 UNSHARED = 0.5  # of the weight of a feature that one person has, since a disguise makes such features too
+REWORKED = 0.85  # of the evidence where outlines count too, since honest outlines match more often
 Held = dict[str, np.ndarray]  # the features of a submission's answers
 
 
@@ -43,16 +46,16 @@ class Rarity:
         both = np.intersect1d(self.which[self.holder == one], self.which[self.holder == other])
         return float(self.weights[both].sum() ** 3 / (self.totals[one] * self.totals[other]))
 
-    def _shared(self, rows: int) -> np.ndarray:
+    def _shared(self, rows: int, viewed: np.ndarray) -> np.ndarray:
         # A matrix product is quick for common features, and a loop over the holders for rare ones.
-        common = self.counts > max(1, self.size // 50)
+        common = viewed & (self.counts > max(1, self.size // 50))
         column, kept = np.cumsum(common) - 1, common[self.which]
         table = np.zeros((self.size, common.sum()), np.float32)
         table[self.holder[kept], column[self.which[kept]]] = 1
         shared = (table[:rows] * self.weights[common]) @ table.T
         holders = self.holder[np.argsort(self.which, kind="stable")]
         starts = np.concatenate([[0], np.cumsum(np.bincount(self.which))])
-        for feature in np.flatnonzero(~common & (self.counts > 1)):
+        for feature in np.flatnonzero(viewed & ~common & (self.counts > 1)):
             some = holders[starts[feature] : starts[feature + 1]]
             shared[some[some < rows, None], some] += self.weights[feature]
         shared[self.groups[:rows, None] == self.groups] = 0  # nobody is their own neighbour
@@ -67,55 +70,76 @@ class Rarity:
             found[at] = np.log(self.people / np.clip(1 + (as_close - 1) * scale, 1, self.people))[row]
         return found
 
-    def matrix(self, rows: int) -> np.ndarray:
+    def matrix(self, rows: int, view: View) -> np.ndarray:
         """The evidence between each of the first `rows` submissions and every submission.
 
         One choice by an author makes many features, so their summed weight overstates a long, usual answer.
         Counting the people who come as close does not.
         """
-        shared = self._shared(rows)
-        closeness = shared**2 / np.maximum(self.totals[:rows, None] * self.totals, 1e-6)  # 1 if the same
+        viewed = self.features & 1 == view
+        shared = self._shared(rows, viewed)
+        totals = np.bincount(self.holder, (self.weights * viewed)[self.which], self.size).astype(np.float32)
+        closeness = shared**2 / np.maximum(totals[:rows, None] * totals, 1e-6)  # 1 if the same
         levels = (closeness * LEVELS + 0.5).astype(np.uint8)
         surprise = self._surprise(levels)
         reverse = np.vstack([surprise[:, :rows], self._surprise(levels[:, rows:].T)]).T
         # In a small class everyone's nearest neighbour is as rare, so the weight must still count a little.
-        return np.minimum(surprise, reverse) * closeness * np.sqrt(np.sqrt(shared * closeness))
+        return np.minimum(surprise, reverse) * closeness**2 * np.sqrt(np.sqrt(shared))
 
 
-def _standardised(scores: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+class Sums:
+    """Each pair's evidence, added over all answers and over its best few."""
+
+    def __init__(self, shape: tuple[int, int]) -> None:
+        self.whole, self._best = np.zeros(shape, np.float32), np.zeros((BEST, *shape), np.float32)
+
+    def add(self, evidence: np.ndarray) -> None:
+        self.whole += evidence
+        for place in self._best:
+            lower = np.minimum(place, evidence)
+            np.maximum(place, evidence, out=place)
+            evidence = lower
+
+    def both(self) -> list[np.ndarray]:
+        return [self.whole, self._best.sum(axis=0)]
+
+
+def _centred(scores: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Someone who writes the usual things is close to everyone, so each pair's own level is taken off."""
-    size, least_spread = other.max() + 1, max(0.1 * np.median(scores), 0.1)
+    size = other.max() + 1
     pairs = np.bincount(one, minlength=size) + np.bincount(other)
     means = (np.bincount(one, scores, size) + np.bincount(other, scores)) / np.maximum(pairs, 1)
     halves = (means / 2).astype(np.float32)
-    scores = scores - halves[one] - halves[other]
+    return scores - halves[one] - halves[other]
+
+
+def _standardised(
+    written: np.ndarray, reworked: np.ndarray, one: np.ndarray, other: np.ndarray
+) -> np.ndarray:
+    scores = np.maximum(_centred(written, one, other), REWORKED * _centred(reworked, one, other))
     low, middle, high = np.quantile(scores, [0.25, 0.5, 0.75])  # copies would stretch a standard deviation
-    return (scores - middle) / max((high - low) / QUARTILES_APART, least_spread)
+    return (scores - middle) / max((high - low) / QUARTILES_APART, 0.1 * np.median(written), 0.1)
 
 
 def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[RankedPair]:
     """The first `students` submissions are the class. The others are compared only with those."""
     if not rarities:
         return []
-    shape = (students, len(groups))
-    whole, best = np.zeros(shape, np.float32), np.zeros((BEST, *shape), np.float32)
+    written, reworked = Sums((students, len(groups))), Sums((students, len(groups)))
     for rarity in rarities:
-        evidence = rarity.matrix(students)
-        whole += evidence
-        for place in best:
-            lower = np.minimum(place, evidence)
-            np.maximum(place, evidence, out=place)
-            evidence = lower
+        written.add(evidence := rarity.matrix(students, View.WRITTEN))
+        reworked.add(np.maximum(evidence, rarity.matrix(students, View.OUTLINE)))
     answered = np.any([rarity.totals for rarity in rarities], axis=0)
     one, other = np.nonzero(
         np.triu(groups[:students, None] != groups, 1) & answered[:students, None] & answered
     )
     if not len(one):
         return []
-    scores = np.maximum(*(_standardised(sums[one, other], one, other) for sums in (whole, best.sum(axis=0))))
+    sums = zip(written.both(), reworked.both(), strict=True)
+    scores = np.maximum(*(_standardised(a[one, other], b[one, other], one, other) for a, b in sums))
     order = np.argsort(-scores, kind="stable")[:MOST_PAIRS]
     return [
         RankedPair(int(one[at]), int(other[at]), float(scores[at]))
         for at in order
-        if whole[one[at], other[at]]
+        if reworked.whole[one[at], other[at]]
     ]

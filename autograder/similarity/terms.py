@@ -39,6 +39,8 @@ SYNONYMS = {
         "float": "float64",
         "int": "int64",
         "None": "newaxis",
+        "zeros": "empty",
+        "zeros_like": "empty_like",
     }.items()
     for spelling in spellings.split()
 }
@@ -111,9 +113,38 @@ def make(label: str, children: Sequence[Term], line: int) -> Term:
             return new(label.replace("greater", "less"), b, a)
         case "if", [Term(label="not", children=[test]), a, b]:
             return new("if", test, b, a)
+        case "if", [Term(label="equal" | "less_equal", children=[x, y]) as test, a, b]:
+            return new("if", new("not_equal" if test.label == "equal" else "less", y, x), b, a)
+        case "if", [Term(label="and", children=[test, other]), a, b]:
+            return new("if", test, new("if", other, a, b), b)
+        case "int", [Term(label="divide", children=[a, b])]:
+            return new("floor_divide", a, b)
+        case "reciprocal", [a]:
+            return new("divide", ONE, a)
+        case "multiply", [Term(label="1"), a] | [a, Term(label="1")]:
+            return a
+        case "multiply", [Term(label="divide", children=[Term(label="1"), b]), a] | [
+            a,
+            Term(label="divide", children=[Term(label="1"), b]),
+        ]:
+            return new("divide", a, b)
+        case "clip", [a, low, Term(label="None")] | [a, Term(label="min=" | "a_min=", children=[low])]:
+            return new("maximum", a, low)
+        case "hsplit", [a, parts]:
+            return new("split", a, parts, ONE)
+        case "concatenate" | "split" | "array_split", [*rest, Term(label="0")]:
+            return new(label, *rest)
+        case "pad", [*rest, Term(label="'constant'") | Term(children=[Term(label="'constant'" | "0")])]:
+            return new(label, *rest)
+        case "slice", [start, stop, *step]:
+            return new("Slice", start, stop, *step or [NONE])
+        case "item", [Term(label="item", children=[a, *first]), *index] if all(
+            i.label == "each" for i in first
+        ):
+            return new("item", a, *first, *index)
         case "array", [a] if a.label not in ("list", "tuple", "loop"):
             return a
-        case "zeros_like" | "ones_like" | "empty_like", [a, *rest]:
+        case "zeros_like" | "ones_like", [a, *rest]:
             return new(label.removesuffix("_like"), new("shape", a), *rest)
         case "range", [Term(label="0"), stop]:
             return new("range", stop)
@@ -139,3 +170,29 @@ def make(label: str, children: Sequence[Term], line: int) -> Term:
             chain = [part for each in children for part in (each.children if each.label == label else [each])]
             return Term(label, chain if len(chain) <= LONGEST_CHAIN else children, line)
     return Term(label, children, line)
+
+
+def elements(over: Term, line: int) -> tuple[list[Term], Term]:
+    """The ranges that a loop runs over, and its element, as if it were written with `range` and indices."""
+    match over.label, over.children:
+        case "range", _:
+            return [over], Term("each", [over], line)
+        case "list" | "tuple", [inner] if inner.children:
+            return elements(inner, line)
+        case "enumerate", [inner]:
+            ranges, element = elements(inner, line)
+            return ranges, Term("tuple", [Term("each", ranges[:1], line), element], line)
+        case "zip" | "product" | "ndindex", [_, _, *_] as parts:
+            found = [
+                elements(make("range", [p], line) if over.label == "ndindex" else p, line) for p in parts
+            ]
+            ranges = found[0][0] if over.label == "zip" else [each for some, _ in found for each in some]
+            return ranges, Term("tuple", [element for _, element in found], line)
+    whole = make("range", [make("len", [over], line)], line)
+    return [whole], make("item", [over, Term("each", [whole], line)], line)
+
+
+def looped(ranges: list[Term], body: Term, line: int) -> Term:
+    for each in reversed(ranges):
+        body = Term("loop", [each, body], line)
+    return body
