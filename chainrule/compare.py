@@ -82,9 +82,15 @@ def _sequences(got: Any, want: Any, label: str, tol: float, dtype: str, parts: A
         )
     if len(got) != len(want):
         expected = f"{len(want)}: {', '.join(parts)}" if named else len(want)
-        return Difference(
-            f"{label} has {len(got)} items, expected {expected}", f"{label} has the wrong length"
-        )
+        text = f"{label} has {len(got)} items, expected {expected}"
+        if not named and all(isinstance(each, int | str | np.integer) for each in (*got, *want)):
+            at = next(
+                (i for i, (a, b) in enumerate(zip(got, want, strict=False)) if a != b),
+                min(len(got), len(want)),
+            )
+            mine, right = (_short(np.asarray(each[at : at + 3], object).tolist()) for each in (got, want))
+            text += f". From item {at} on it has {mine}, expected {right}"
+        return Difference(text, f"{label} has the wrong length")
     for index, (mine, right) in enumerate(zip(got, want, strict=True)):
         if found := difference(mine, right, parts[index] if named else f"{label}[{index}]", tol, dtype):
             return found

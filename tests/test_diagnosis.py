@@ -224,6 +224,7 @@ def function(body):
     return "def f(x, y):\n    " + body.replace("\n", "\n    ")
 
 
+SKIP = "t = 0\nfor i in range(7):\n  if i == y[1]:\n    continue\n  t += x[i]\nreturn t"
 ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(t + y[0])\nreturn np.array(o)"
 
 
@@ -239,6 +240,10 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return x.clip(0, y[1])", "x.clip(0, y[1])\nreturn x", "returns a new value, and nothing keeps it"),
     ("return sorted(y + len(x))", "return list(y + len(x)).sort()", "works in place, and returns None"),
     ("return x * 0, y", "a = b = x * 0\na[0] += 1\nreturn b, y", "`a` and `b` are one array"),
+    ("return x * 2 - x", "old = x\nx *= 2\nreturn x - old", "`old` and `x` are one array"),
+    ("return np.isnan(x) + x", "return (x == np.nan) - x", "finds no NaN"),
+    ("return len(np.where(y > 0)[0]) * x", "return len(np.where(y > 0)) * x", "what you need is inside it"),
+    (SKIP, SKIP.replace("continue", "break"), "`break` ends the whole loop"),
     ("x[y] = 1\nreturn x", "x[y][:] = 1\nreturn x", "`x[y]` is a copy"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
@@ -300,3 +305,14 @@ def test_an_endless_iterator_is_not_run_to_its_end(monkeypatch):
     monkeypatch.setattr("chainrule.diagnosis.search.SECONDS", 0.5)
     body = "import itertools\nfor i in itertools.count():\n  if i > y[1]:\n    break\nreturn np.cosh(x) + i"
     assert "f: fails" in inspected(recorded(function("return np.sin(x)"), (W, Y)), function(body))
+
+
+def test_the_lines_to_look_at_include_a_branch_that_was_passed_over():
+    wrong = "a = np.sin(x)\nb = np.cosh(a) + 7\nif y[0] > 5:\n  b = b * np.tan(x)\nreturn b"
+    said = inspected(recorded(function("a = np.sin(x)\nreturn a * np.exp(x)"), (W, Y)), function(wrong))
+    assert "`a` agrees with a correct solution. Look at lines 3 to 5." in said
+
+
+def test_lists_of_unequal_length_are_shown_where_they_part_unless_hidden():
+    assert "From item 1 on it has [8, 9, 3], expected [2, 3]" in told([1, 8, 9, 3], [1, 2, 3])
+    assert "From item" not in told([1, 8, 9, 3], [1, 2, 3], hidden=True)

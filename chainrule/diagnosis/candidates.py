@@ -132,7 +132,7 @@ class Editor:
                 other = forms[name].kind if name in forms else ""
                 alike = not (kind and other) or kind == other or {kind, other} == {"int", "float"}
                 if alike if isinstance(node, ast.Name | ast.Constant) else other and forms[name] == spot.form:
-                    yield ast.Name(name, ast.Load()), kinds.VARIABLE
+                    yield ast.Name(name, ast.Load()), kinds.filled(kinds.VARIABLE, name)
 
     def _factors(self, spot: Spot) -> Iterator[edits.Edit]:
         term = isinstance(spot.parent, ast.BinOp) and isinstance(spot.parent.op, ast.Add | ast.Sub)
@@ -151,7 +151,8 @@ class Editor:
         if not self.trace.error:  # what did not run is not at fault
             ran = {spot.node.lineno for spot in spots if spot.form}
             ran |= {each.site.statement.lineno for each in self.trace.seen}
-            spots = [spot for spot in spots if spot.node.lineno in ran]
+            jumps = ast.Break | ast.Continue
+            spots = [spot for spot in spots if spot.node.lineno in ran or isinstance(spot.node, jumps)]
         # Swapping two names in a cache, or in a shape, has the effect of many a wrong variable.
         packed = [[spot] for spot in spots if isinstance(spot.node, ast.Tuple) and spot.field != "slice"]
         spots = [spot for spot in spots if [spot] not in packed]

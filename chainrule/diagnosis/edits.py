@@ -48,8 +48,9 @@ REDUCTIONS = {
 AXES: list[Any] = [0, 1, -1, -2, None, (0, 1), (1, 2), (0, 1, 2), (1, 2, 3)]
 EVERYTHING = ast.Slice()
 BACKWARDS_OVER = "[each for _, each in zip(range(10_000), {})][::-1]"  # an iterator can be endless
-ROOTS = {"square": "a square", "sqrt": "a square root"}
-FUNCTIONS = {"abs": "an absolute value", "exp": "an exponential", "log": "a logarithm", "tanh": "a tanh"}
+ROOTS = {"square": ("a square", "a root"), "sqrt": ("a square root", "a square")}
+INVERSES = {"exp": ("an exponential", "a logarithm"), "log": ("a logarithm", "an exponential")}
+FUNCTIONS = {"abs": "an absolute value", "tanh": "a tanh"}
 Edit = tuple[Any, Cause]  # a node to put in the place of another, and what it would show
 
 
@@ -116,7 +117,7 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
     if name in ("zeros", "zeros_like"):
         yield from ((_numpy("full_like", node, value), kinds.START) for value in (-math.inf, math.inf))
     if name in REDUCTIONS:
-        arguments = node.args[: 0 if _is_method(node) else 1]
+        arguments = node.args[: 0 if _is_method(node) else 2 if name == "norm" else 1]
         others = [each for each in node.keywords if each.arg != "axis"]
         for axis in AXES:
             keywords = [*others, ast.keyword("axis", ast.Constant(axis))]
@@ -133,6 +134,8 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
         yield _binary(subject.left, subject.op, _applied(node, subject.right)), filled(kinds.INSIDE, name)
     if subject:
         yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}")
+    if len(node.args) > 1:
+        yield like(node, args=node.args[:-1]), filled(kinds.EXTRA, "the last argument of {}")
     for keyword in node.keywords:
         fewer = [each for each in node.keywords if each is not keyword]
         if keyword.arg == "dtype":
@@ -231,8 +234,26 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
     match node:
         case ast.BinOp():
             yield from _binary_edits(node)
+        case ast.UnaryOp(ast.Not(), operand):
+            yield operand, filled(kinds.COMPARISON, "the test {} is the wrong way round")
+            yield ast.Compare(operand, [ast.Is()], [ast.Constant(None)]), kinds.FALSY
         case ast.UnaryOp(operand=operand):
             yield operand, kinds.SIGN
+            if isinstance(operand, ast.Constant):
+                yield from ((like(node, operand=new), cause) for new, cause in slips(operand, []))
+        case ast.Break() | ast.Continue():
+            yield ast.Continue() if isinstance(node, ast.Break) else ast.Break(), kinds.LEAVES
+        case ast.If(test, body, orelse):
+            if orelse:
+                yield _block(like(node, orelse=[]), *orelse), kinds.ELSE
+            if len(body) > 1:
+                yield _block(body[0], like(node, body=body[1:])), kinds.BRANCH
+                yield _block(like(node, body=body[:-1]), body[-1]), kinds.BRANCH
+            if isinstance(test, ast.Name):
+                yield (
+                    like(node, test=ast.Compare(test, [ast.IsNot()], [ast.Constant(None)])),
+                    filled(kinds.COMPARISON, f"the test {quoted(test)} is false for 0 as well"),
+                )
         case ast.Compare(ops=[_]):
             yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
@@ -259,6 +280,8 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.List(items, ast.Load()):
             yield ast.Tuple(items, ast.Load()), kinds.LIST
         case ast.Subscript():
+            if isinstance(node.ctx, ast.Load):
+                yield _numpy("copy", node), kinds.VIEW
             yield from _index_edits(node)
         case ast.Call():
             yield from _call_edits(node)
@@ -282,8 +305,14 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
     if kind != "other":
         yield ast.UnaryOp(ast.USub(), node), kinds.SIGN
         yield from ((ast.BinOp(node, op(), ast.Constant(2)), kinds.FACTOR) for op in (ast.Mult, ast.Div))
-        yield from ((_numpy(name, node), filled(kinds.NO_FUNCTION, what)) for name, what in ROOTS.items())
+        yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in ROOTS.items())
+    if kind == "other":
+        yield ast.Subscript(node, ast.Constant(0), ast.Load()), kinds.WRAPPED
+    if kind == "floats":
+        for axis in (0, -1):
+            yield _numpy("expand_dims", _numpy("sum", node, axis), axis), kinds.NO_SUM
     if kind in ("float", "floats"):
+        yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in INVERSES.items())
         yield from ((_numpy(name, node), filled(kinds.NO_FUNCTION, what)) for name, what in FUNCTIONS.items())
         yield ast.BinOp(ast.Constant(1), ast.Sub(), node), filled(kinds.NO_FUNCTION, "a `1 -`")
         yield _numpy("maximum", node, 0), filled(kinds.NO_FUNCTION, "a floor at 0")

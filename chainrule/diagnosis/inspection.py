@@ -55,7 +55,7 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
 def _add(failure: Failure, cause: Cause, seen: str, is_all: bool) -> None:
     if cause.hint:
         if failure.basis == Basis.TRAP:
-            seen, failure.hint = f"{seen} {failure.hint}".strip(), ""
+            seen, failure.hint = f"{seen}\n{failure.label}: {failure.hint}".strip(), ""
         elif failure.basis == Basis.PATTERN or (failure.basis == Basis.ALIKE and is_all and cause.name):
             failure.mistake, failure.hint = cause.name or failure.mistake, ""
         failure.mistake, failure.hint = failure.mistake or cause.name, f"{cause.hint} {failure.hint}".strip()
@@ -105,7 +105,7 @@ def inspect(*arguments: Any) -> list[str | bool]:
         so_far, mends = Progress(reading.at_the_error(ran, trace)), Mends.NOTHING
         if bench.outcome.status == Status.RETURNED:
             if not any(reading.overwritten(ran)):  # or else a right term would pass for the whole sum
-                so_far = progress(trace, case, {word for name in bench.wrong for word in name.split()})
+                so_far = progress(ran, trace, case, {word for name in bench.wrong for word in name.split()})
             if not cause.hint:
                 cause = reading.ignored_argument({f: tree for f, tree in ran.items() if f in functions})
         # A NaN in a special case is a matter of range, which no small edit explains.

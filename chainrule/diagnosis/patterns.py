@@ -97,11 +97,11 @@ def _factor(numbers: Numbers, inputs: Inputs) -> Pattern | None:
     ]
     if not names and np.count_nonzero(want) < 2:  # any number is some multiple of another
         return None
-    hint = "One factor is missing or extra. Check what you multiply and divide by."
+    cause = Cause()  # a lost term can scale the result too, so a factor is blamed only if it has a name
     if names:
         size = "large" if factor > 1 else "small"
         hint = f"It is too {size} by a factor that here equals {', and also '.join(names[:2])}."
-    cause = Cause("were off by a constant factor", hint)
+        cause = Cause("were off by a constant factor", hint)
     return Pattern("is off by a constant factor", cause, f"is {_times(factor)} what is expected")
 
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from chainrule.cases import Case
-from chainrule.diagnosis.steps import MOST_VALUES, Seen, Site, Trace, marks, passing
+from chainrule.diagnosis.steps import MOST_VALUES, Seen, Site, Trace, Trees, marks, passing, targets
 from chainrule.diagnosis.words import listed, quoted, quoted_line
 
 Lines = frozenset[tuple[Any, int, bool]]  # a function, a line of it, and whether its value is a known one
@@ -59,45 +59,76 @@ def _only_passes_on(site: Site) -> bool:
     return isinstance(value, ast.Name | ast.Attribute) and (site.returned or unpacks)
 
 
-def _doubts(trace: Trace, known: set[int], due: set[int], wrong: set[str]) -> Iterator[tuple[Seen, Lines]]:
-    """Each returned value, with the lines behind it that no right value has cleared."""
-    by_name: dict[str, Lines] = defaultdict(frozenset)
-    by_value: dict[tuple[int, ...], Lines] = {}  # for a value that comes through a cache or an argument
-    set_at: dict[str, Lines] = defaultdict(frozenset)
-    for each in (each for each in trace.seen if each.site.name or each.site.returned):
-        site, mark = each.site, each.marks[0] if each.numeric and each.marks else None
-        name = site.name or getattr(site.node, "id", "")
-        own = frozenset([] if _only_passes_on(site) else [(site.function, site.statement.lineno, False)])
-        lines: Lines
-        if mark is None or not _is_in(mark, known) or (name in wrong and mark not in due):
-            lines = own | by_value.get(each.marks, frozenset())
-            for lineno, names in _inputs(site):
-                lines = lines.union(*(by_name[name] for name in names))
-                lines |= {(site.function, lineno, False)} if lineno != site.statement.lineno else set()
-            if each.marks:
-                by_value[each.marks] = lines
-        elif mark in known and not (site.returned and due and mark not in due):
-            lines = frozenset()
-        else:  # a step on the way to what is due here, such as a square without its root
-            lines = frozenset((function, at, not site.returned) for function, at, _ in own or set_at[name])
-        if site.returned:
-            by_name[_scope(site).name] = lines
-            yield each, lines
-        elif isinstance(site.node, ast.Name):
-            by_name[name], set_at[name] = lines, own
+class _Doubts:
+    """Follows a call, and keeps for each variable the lines behind it that no right value has cleared."""
+
+    def __init__(self, known: set[int]) -> None:
+        self.known = known
+        self.by_name: dict[str, Lines] = defaultdict(frozenset)
+        self.by_value: dict[tuple[int, ...], Lines] = {}  # for one that comes through a cache or an argument
+
+    def _behind(self, each: Seen) -> Lines:
+        site, lines = each.site, self.by_value.get(each.marks, frozenset())
+        for lineno, names in _inputs(site):
+            lines = lines.union(*(self.by_name[name] for name in names))
+            if lineno != site.statement.lineno or not _only_passes_on(site):
+                lines |= {(site.function, lineno, False)}
+        return lines
+
+    def follow(self, each: Seen, misplaced: bool) -> Lines:
+        """A `misplaced` value may be a step of the solution, but is not the result that is due."""
+        site, mark = each.site, _mark(each)
+        lines: Lines = frozenset()
+        if mark is None or not _is_in(mark, self.known):
+            lines = self._behind(each)
+            self.by_value |= {each.marks: lines} if each.marks else {}
+        elif misplaced:
+            lines = self._behind(each) or frozenset([(site.function, site.statement.lineno, False)])
+        # A part of a formula may lack its last step, such as a root. And a fingerprint ignores the shape.
+        elif mark not in self.known or "reshape" in ast.unparse(site.statement):
+            passes = site.returned or _only_passes_on(site)
+            lines = lines if passes else frozenset([(site.function, site.statement.lineno, True)])
+        if isinstance(site.node, ast.Subscript) and site.name:  # one entry of a dict
+            self.by_name[site.name.partition("[")[0]] |= lines
         else:
-            by_name[name.partition("[")[0]] |= lines
+            self.by_name[site.name or _scope(site).name] = lines
+        return lines
+
+
+def _mark(each: Seen) -> int | None:
+    return each.marks[0] if each.numeric and each.marks else None
 
 
 def _suspects(trace: Trace, case: Case, wrong: set[str]) -> Lines:
     """The lines behind the first result that is in doubt, of the function that returned last."""
     known, due = {*case.steps, *trace.given}, set(marks(case.want))
-    returns = list(_doubts(trace, known, due if due <= known else set(), wrong))
-    results = [(each, lines) for each, lines in returns if _scope(each.site) is _scope(returns[-1][0].site)]
-    numbers = [lines for each, lines in results if each.numeric and each.marks and lines]
+    direct = bool(due) and due <= known  # a probe may report something other than what is returned
+    last = next((_scope(each.site) for each in reversed(trace.seen) if each.site.returned), None)
+    doubts, results = _Doubts(known), []
+    for each in (each for each in trace.seen if each.site.name or each.site.returned):
+        is_result = each.site.returned and _scope(each.site) is last
+        misplaced = (each.site.name in wrong or (is_result and direct)) and _mark(each) not in due
+        lines = doubts.follow(each, misplaced)
+        results += [(each, lines)] * is_result
+    numbers = [lines for each, lines in results if _mark(each) is not None and lines]
     # What else is returned may be a cache or a state, which is the student's own affair.
     others = [lines for each, lines in results if not (each.marks and known.issuperset(each.marks))]
     return numbers[0] if numbers else frozenset().union(*others)
+
+
+def _branches(trees: Trees, trace: Trace, lines: set[int]) -> Iterator[int]:
+    """The lines of each `if` that left a suspect loop, or that passed over a change to a suspect variable."""
+    ran = {each.site.statement.lineno for each in trace.seen}
+    names = {each.site.name for each in trace.seen if each.site.name and each.site.statement.lineno in lines}
+    for tree in trees.values():
+        nodes = [node for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+        loops = [node for node in nodes if isinstance(node, ast.For | ast.While) and node.lineno in lines]
+        inside = {node for loop in loops for node in ast.walk(loop)}
+        for branch in (node for node in nodes if isinstance(node, ast.If)):
+            for each in (*branch.body, *branch.orelse):
+                leaves = isinstance(each, ast.Break | ast.Continue) and branch in inside
+                if leaves or (each.lineno not in ran and names & set(map(ast.unparse, targets(each)))):
+                    yield from (branch.lineno, each.lineno)
 
 
 def _spans(lines: list[int]) -> str:
@@ -134,11 +165,13 @@ def _agreeing(
     return right[-6:], at_first[:3]
 
 
-def progress(trace: Trace, case: Case, wrong: set[str]) -> Progress:
+def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progress:
     """`wrong` are the names of wrong outputs, which may still equal some step of the solution."""
     if len(trace.seen) >= MOST_VALUES:
         return Progress()
     suspects = _suspects(trace, case, wrong)
+    for lineno in _branches(trees, trace, {lineno for _, lineno, _ in suspects}):
+        suspects |= {(next(iter(suspects))[0], lineno, False)}
     lines = sorted({lineno for _, lineno, _ in suspects})
     first = sorted({lineno for _, lineno, is_known in suspects if not is_known}) or lines
     if not lines or not case.steps:
@@ -149,10 +182,10 @@ def progress(trace: Trace, case: Case, wrong: set[str]) -> Progress:
         for names, when in zip(agreeing, ("", " at first, but not later"), strict=True)
         if names
     ]
-    ran = {each.site.statement.lineno for each in trace.seen if not _only_passes_on(each.site)}
-    if sentences or ran - set(first):
-        function = next(function for function, lineno, _ in suspects if lineno == first[0])
-        where = quoted_line(function, first[0]) if len(first) == 1 else _spans(first)
-        then = f", and then at {_spans(rest)}" if (rest := sorted(set(lines) - set(first))) else ""
-        sentences.append(f"Look at {where}{then}.")
+    function = next(function for function, lineno, _ in suspects if lineno == first[0])
+    where = quoted_line(function, first[0]) if len(first) == 1 else _spans(first)
+    then = f", and then at {_spans(rest)}" if (rest := sorted(set(lines) - set(first))) else ""
+    if not confirmed(trace, set(case.steps)):
+        sentences.append("No step of it could be confirmed.")
+    sentences.append(f"Look at {where}{then}.")
     return Progress(" ".join(sentences), lines)

@@ -14,7 +14,8 @@ from chainrule.diagnosis.words import Cause, listed, quoted, quoted_line
 GLOBAL, UNUSED = "used a variable of the notebook", "ignored an argument"
 DROPPED, NOTHING = "threw a result away", "used the result of an in-place method"
 SHARED, COPY = "gave one array two names", "assigned into a copy"
-NAMES = {GLOBAL, UNUSED, DROPPED, NOTHING, SHARED, COPY}
+NAN = "compared with NaN"
+NAMES = {NAN, GLOBAL, UNUSED, DROPPED, NOTHING, SHARED, COPY}
 MAKE_NEW = {
     "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
     "insert", "lower", "maximum", "minimum", "pad", "permutation", "ravel", "replace", "reshape", "round",
@@ -45,6 +46,18 @@ def _changed(tree: ast.AST) -> set[str]:
     return set(map(ast.unparse, [*stores, *(n.target for n in nodes if isinstance(n, ast.AugAssign))]))
 
 
+def _is_spoilt(tree: ast.FunctionDef, alias: ast.stmt, changed: str, kept: str) -> bool:
+    """Whether the statements after `alias` change one name's array in place, and then read the other name."""
+    later, is_changed = tree.body[tree.body.index(alias) + 1 :] if alias in tree.body else [], False
+    for statement in later:
+        if is_changed and kept in _read(statement):
+            return True
+        if isinstance(statement, ast.Assign) and {changed, kept} & set(map(ast.unparse, statement.targets)):
+            return False
+        is_changed = is_changed or (isinstance(statement, ast.AugAssign) and changed in _changed(statement))
+    return False
+
+
 def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Iterator[tuple[str, int, str]]:
     def is_array(node: ast.AST) -> bool:
         return getattr(trace.form(function, node), "kind", "") in ("ints", "floats")
@@ -59,6 +72,15 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
                 if {ast.unparse(first), ast.unparse(second)} & _changed(tree):
                     text = f"{quoted(first)} and {quoted(second)} are one array, so changing one changes both"
                     yield SHARED, node.lineno, text
+            case ast.Assign([ast.Name(new)], ast.Name(old) as value) if is_array(value):
+                if _is_spoilt(tree, node, old, new) or _is_spoilt(tree, node, new, old):
+                    yield (
+                        SHARED,
+                        node.lineno,
+                        f"`{new}` and `{old}` are one array, so changing one changes both",
+                    )
+            case ast.Compare(_, [ast.Eq() | ast.NotEq()], [ast.Attribute(attr="nan")]):
+                yield NAN, node.lineno, f"{quoted(node)} finds no NaN, which is not equal even to itself"
             case ast.Subscript(ast.Subscript(_, index) as part, _, ast.Store()) if is_array(index):
                 text = f"{quoted(part)} is a copy, since its index is an array. What is put into it is lost"
                 yield COPY, node.lineno, text

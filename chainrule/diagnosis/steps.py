@@ -23,6 +23,7 @@ NOTE = "_chainrule_note"
 MOST_VALUES = 6000
 MOST_PASSES = 40  # of a loop, in which the parts of a statement are watched
 LARGEST = 20_000  # entries
+LEAST_COUNT = 50  # a smaller whole number can agree by chance
 Trees = dict[FunctionType, ast.FunctionDef]
 
 
@@ -74,7 +75,7 @@ def _place(function: FunctionType, node: Any) -> tuple:
 
 
 def _form(value: Any) -> Form:
-    if isinstance(value, np.ndarray | np.number | int | float):
+    if isinstance(value, np.ndarray | np.number | int | float) and not isinstance(value, bool):
         kind = "float" if np.asarray(value).dtype.kind == "f" else "int"
         return Form(kind + "s" * bool(np.ndim(value)), np.shape(value))
     return Form("other", (len(value),) if isinstance(value, list | tuple | dict | str) else ())
@@ -87,12 +88,16 @@ def _weights(size: int) -> np.ndarray:
 
 def fingerprint(value: Any) -> int | None:
     """The same for values that differ by rounding or by a reshape. None for those too plain to tell."""
+    if isinstance(value, int | np.integer) and LEAST_COUNT <= abs(int(value)) < 1e15:
+        return zlib.crc32(f"{value}".encode())
     if not isinstance(value, np.ndarray | np.floating | float) or not 0 < np.size(value) <= LARGEST:
         return None
     flat = np.ravel(value)
     if flat.dtype.kind not in "biuf" or (float(flat[0]).is_integer() and (flat == flat[0]).all()):
         return None
     if flat.dtype.kind == "i" and (flat == np.arange(flat.size)).all():
+        return None
+    if not np.isfinite(flat).any():
         return None
     flat = np.where(np.isinf(flat), np.pi, flat).astype(float)
     weights = _weights(flat.size)
