@@ -54,6 +54,13 @@ ensemble_average.mistake(
     "np.exp(member) / np.exp(member).sum(axis=1, keepdims=True)",
     hint="The exponential of a large score overflowed. The provided function avoids that.",
 )
+ensemble_average.mistake(
+    "took the geometric mean",
+    MEAN,
+    "np.exp(np.mean([log_softmax(member) for member in scores], axis=0))",
+    hint="The rows add up to less than 1: the mean is taken of logarithms. "
+    "It is the probabilities that are averaged.",
+)
 ensemble_average.alternative(
     "with no loop",
     MEAN,

@@ -289,6 +289,12 @@ dropconnect.mistake(
     "+ b / (1 - rate),",
     hint="The bias was scaled along with the weights, though it is never dropped.",
 )
+dropconnect.mistake(
+    "used the batch's mean mask in dW",
+    'np.einsum("ndk,nd->dk", dproducts, x)',
+    "x.T @ dout * gain.mean(axis=0)",
+    hint="`dW` is masked after the sum over the examples. Each example's share goes through its own mask.",
+)
 dropconnect.alternative(
     "with stacked matrix products",
     code="""

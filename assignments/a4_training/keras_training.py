@@ -1,109 +1,8 @@
-"""keras_training.ipynb."""
+"""keras_training.ipynb: blocks, augmentation and schedules."""
 
-import numpy as np
-
+from assignments.a4_training.keras_layer_options import batch, seed
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes import keras_training as probes
-
-
-def batch(rng: Rng, *shape: int) -> np.ndarray:
-    return rng.normal(0.5, 1, shape).astype(np.float32)
-
-
-def seed(rng: Rng) -> int:
-    return int(rng.integers(2**31))
-
-
-he_dense = Exercise("he_dense", probe=probes.first_weights, judge=probes.starts_alike)
-
-
-@he_dense.case("a layer that widens")
-def _(rng: Rng) -> Inputs:
-    return batch(rng, 2, 100), 300, seed(rng)
-
-
-@he_dense.case("a layer that narrows", visible=False)
-def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 220), 130, seed(rng)
-
-
-NO_RELU = "Check the activation and the bias. A dense layer has no activation unless it is given one."
-he_dense.mistake(
-    "kept the default initializer",
-    ', kernel_initializer="he_normal"',
-    "",
-    hint="Check the initializer. Keras's default is Glorot uniform, and He's variance is 2 over the fan-in.",
-)
-he_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
-he_dense.alternative("with uniform weights", '"he_normal"', "keras.initializers.HeUniform()")
-
-penalized_dense = Exercise(
-    "penalized_dense", probe=probes.output_and_penalty, returns=["the output", "the penalty"]
-)
-
-
-@penalized_dense.case("both penalties")
-def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 5), 7, 0.3, 0.8, seed(rng)
-
-
-@penalized_dense.case("L2 alone", visible=False)
-def _(rng: Rng) -> Inputs:
-    return batch(rng, 4, 6), 3, 0.0, rng.uniform(0.5, 2), seed(rng)
-
-
-penalized_dense.mistake(
-    "penalized the bias too",
-    "kernel_regularizer=",
-    "bias_regularizer=keras.regularizers.L1L2(l1, l2), kernel_regularizer=",
-    hint="The penalty is a little too large: it covers more than the kernel.",
-)
-penalized_dense.mistake(
-    "penalized the output",
-    "kernel_regularizer",
-    "activity_regularizer",
-    hint="This penalty depends on the layer's output, not on its weights.",
-)
-penalized_dense.mistake(
-    "halved the L2 penalty", "l2=l2", "l2=l2 / 2", hint="The L2 term has no factor of one half."
-)
-penalized_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
-penalized_dense.alternative(
-    "with a function as the regularizer",
-    "keras.regularizers.L1L2(l1=l1, l2=l2)",
-    "lambda W: keras.ops.sum(l1 * keras.ops.abs(W) + l2 * W * W)",
-)
-
-max_norm_dense = Exercise(
-    "max_norm_dense",
-    probe=probes.after_a_step,
-    returns=["the output", "the kernel after a step", "the bias after a step"],
-)
-
-
-@max_norm_dense.case("some units over the limit")
-def _(rng: Rng) -> Inputs:
-    return batch(rng, 2, 5), 50, 1.3, seed(rng)
-
-
-@max_norm_dense.case("a tight limit", visible=False)
-def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 9), 12, rng.uniform(0.2, 0.4), seed(rng)
-
-
-max_norm_dense.mistake(
-    "limited the rows instead of the columns",
-    "axis=0",
-    "axis=1",
-    hint="The limit is on the weights that leave each input. Along which axis do one unit's weights lie?",
-)
-max_norm_dense.mistake(
-    "constrained the bias too",
-    "kernel_constraint=",
-    "bias_constraint=keras.constraints.MaxNorm(limit), kernel_constraint=",
-    hint="The bias has been scaled down as well.",
-)
-max_norm_dense.alternative("with MinMaxNorm", "MaxNorm(limit, axis=0)", "MinMaxNorm(0.0, limit)")
 
 hidden_block = Exercise(
     "hidden_block",
@@ -156,6 +55,26 @@ hidden_block.mistake(
     "Dropout(rate)",
     "Dropout(1 - rate if rate else 0)",
     hint="Keras's argument is the chance of being dropped, and so is `rate`.",
+)
+hidden_block.mistake(
+    "left out the ReLU",
+    "layers.ReLU(),",
+    "",
+    hint="Negative values get through: no ReLU lies on the way from the input to the output.",
+)
+hidden_block.mistake(
+    "used two ReLUs",
+    "use_bias=False",
+    'use_bias=False, activation="relu"',
+    hint="Batch norm sees values that have been through a ReLU already. "
+    "The dense layer has no activation of its own.",
+)
+hidden_block.mistake(
+    "let momentum weight the new value",
+    "momentum=momentum",
+    "momentum=1 - momentum",
+    hint="The moving averages change at the wrong speed. "
+    "Keras's `momentum` weights the old value, and so does ours.",
 )
 hidden_block.alternative(
     "functional, with dropout before the ReLU",
@@ -214,6 +133,24 @@ build_classifier.mistake(
     "0.9",
     "0.99",
     hint="The moving averages change too slowly. The text gives the momentum.",
+)
+build_classifier.mistake(
+    "swapped rate and momentum",
+    "rate, 0.9",
+    "0.9, rate",
+    hint="The moving averages use `rate` as their momentum. Check the order of `hidden_block`'s arguments.",
+)
+build_classifier.mistake(
+    "left out the last layer's bias",
+    "Dense(K)",
+    "Dense(K, use_bias=False)",
+    hint="There are K parameters too few. No batch norm follows the last layer to stand in for its bias.",
+)
+build_classifier.mistake(
+    "rescaled the images",
+    "layers.Flatten()",
+    "layers.Rescaling(1 / 255), layers.Flatten()",
+    hint="The images are divided by 255 on their way in. This model takes them as they come.",
 )
 build_classifier.alternative(
     "functional and flat, with a softmax",
@@ -314,6 +251,10 @@ def _(rng: Rng) -> Inputs:
     return rng.uniform(0.1, 0.9), rng.uniform(0.5, 0.8), 1, int(rng.integers(129, 144)), 32
 
 
+NO_DROP = (
+    "The rate has not dropped when it should. The schedule has to be the optimizer's `learning_rate`, "
+    "and it counts batches, not examples."
+)
 decaying_adam.mistake(
     "counted epochs instead of batches",
     "every * math.ceil(num_examples / batch_size)",
@@ -333,7 +274,26 @@ decaying_adam.mistake(
     "used the decay argument",
     "Adam(schedule)",
     "Adam(lr0, decay=factor)",
-    hint="The rate never changes. The schedule has to be the optimizer's `learning_rate`.",
+    hint=NO_DROP,
+)
+decaying_adam.mistake(
+    "counted a batch too many",
+    "math.ceil(num_examples / batch_size)",
+    "(num_examples // batch_size + 1)",
+    hint="The drops come too late when the examples fill every batch. There is no smaller, last batch then.",
+)
+decaying_adam.mistake(
+    "rounded up once for several epochs",
+    "every * math.ceil(num_examples",
+    "math.ceil(every * num_examples",
+    hint="The drops come too early. Batches do not run on from one epoch into the next: "
+    "each epoch has its own last, smaller one.",
+)
+decaying_adam.mistake(
+    "counted examples instead of batches",
+    "math.ceil(num_examples / batch_size)",
+    "num_examples",
+    hint=NO_DROP,
 )
 decaying_adam.alternative(
     "with a schedule of its own",

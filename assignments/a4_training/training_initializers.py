@@ -64,6 +64,13 @@ glorot_init.mistake(
     "normal(0, limit / 3**0.5,",
     hint="This exercise asks for uniform weights, as Keras draws by default.",
 )
+glorot_init.mistake(
+    "drew from half of the range",
+    "-limit, limit",
+    "-limit / 2, limit / 2",
+    hint="The draws are half as wide as they should be. "
+    "The limit is the distance from 0 to each end, not from end to end.",
+)
 glorot_init.alternative(
     "by rescaling draws from 0 to 1",
     code="""
@@ -90,6 +97,12 @@ he_init.mistake(
     "Check the factor above the fan-in.",
 )
 he_init.mistake("took the first axis for the fan-in", "np.prod(shape[:-1])", "shape[0]", hint=KERNEL)
+he_init.mistake(
+    "took the outputs to be on the first axis",
+    "shape[:-1]",
+    "shape[1:]",
+    hint="The fan-in counts the wrong axes. In this course a weight array has its outputs on the last axis.",
+)
 he_init.alternative(
     "by scaling standard draws",
     code="""
@@ -141,6 +154,18 @@ signal_growth.mistake(
     "np.sqrt(np.prod(",
     "(np.prod(",
     hint="This is the factor by which the mean square grows. The exercise asks about its root.",
+)
+signal_growth.mistake(
+    "counted the output width as a layer",
+    "sizes[:-1]",
+    "sizes",
+    hint="There is one factor too many. How many layers lie between these widths?",
+)
+signal_growth.mistake(
+    "did not square std",
+    "std**2",
+    "std",
+    hint="The weights' standard deviation stands where their variance belongs.",
 )
 signal_growth.alternative(
     "layer by layer",

@@ -50,6 +50,26 @@ plateau_callbacks.mistake(
     hint="Training never stops, although the validation loss rises. "
     "Check what is monitored, in which direction, and the patience.",
 )
+plateau_callbacks.mistake(
+    "swapped the two patiences",
+    "patience=slow_after",
+    "patience=stop_after",
+    also=[("patience=stop_after, restore", "patience=slow_after, restore")],
+    hint="The run stops when the rate should drop. Which patience belongs to which callback?",
+)
+plateau_callbacks.mistake(
+    "slowed down on the wrong log",
+    'ReduceLROnPlateau(monitor="val_loss"',
+    'ReduceLROnPlateau(monitor="loss"',
+    hint="The stop is right, but the rate never drops. "
+    "Check what `ReduceLROnPlateau` monitors, and its patience.",
+)
+plateau_callbacks.mistake(
+    "left out the patience of the stop",
+    "patience=stop_after, ",
+    "",
+    hint="The run stops at the first epoch without a new best, as `EarlyStopping` does by default.",
+)
 plateau_callbacks.alternative(
     "in the other order, with the default monitor",
     code="""
@@ -102,6 +122,13 @@ stop_at_accuracy.mistake(
     also=[("= True", '= logs["val_accuracy"] >= self.target')],
     hint="Training goes on after another callback has stopped it. "
     "Usually the flag is set to false below the target.",
+)
+stop_at_accuracy.mistake(
+    "set the flag on the callback",
+    "self.model.stop_training",
+    "self.stop_training",
+    hint="The callback never stops the run. "
+    "`fit` reads `stop_training` from the model, not from the callback, and ignores what is returned.",
 )
 stop_at_accuracy.alternative(
     "with or", 'logs["val_accuracy"] >=', 'self.model.stop_training or logs.get("val_accuracy", 0) >='

@@ -67,6 +67,12 @@ batchnorm_test.mistake(
 batchnorm_test.mistake("put eps outside the root", "np.sqrt(var + eps)", "np.sqrt(var) + eps", hint=EPS_PLACE)
 batchnorm_test.mistake("left out eps", "var + eps", "var", hint=NO_EPS)
 batchnorm_test.mistake("left gamma out of dx", "dout * gamma / std", "dout / std", hint=NO_GAMMA)
+batchnorm_test.mistake(
+    "used the raw input in dgamma",
+    "(x_hat, gamma, std)",
+    "(x, gamma, std)",
+    hint="`dgamma` is built from the raw input. What does `gamma` multiply in the forward pass?",
+)
 batchnorm_test.alternative(
     "as one scale and one shift",
     code="""
@@ -191,6 +197,12 @@ update_running_stats.mistake(
     "x.std(",
     hint="The second statistic is a variance, but a standard deviation is being mixed into it.",
 )
+update_running_stats.mistake(
+    "measured the batch's variance about the running mean",
+    "x.var(axis=0)",
+    "((x - new_mean) ** 2).mean(axis=0)",
+    hint="The batch's spread is measured about the running mean. Its variance is about its own mean.",
+)
 update_running_stats.alternative(
     "in place",
     code="""
@@ -232,6 +244,16 @@ def _(rng: Rng) -> Inputs:
 )
 def _(rng: Rng) -> Inputs:
     return nonzero(rng, 7, 4), 0.0, rng, True, nonzero(rng, 7, 4)
+
+
+@dropout.case(
+    "backward, after a ReLU",
+    hint="Half of the inputs are exactly 0 here. Such an entry can be kept too, and then has a gradient.",
+    probe=draws.dropout_gradients,
+    judge=draws.is_dropout_gradient,
+)
+def _(rng: Rng) -> Inputs:
+    return np.maximum(nonzero(rng, 50, 60), 0), 0.3, rng, nonzero(rng, 50, 60)
 
 
 @dropout.case("forward, three axes", visible=False, probe=draws.dropout_outputs, judge=draws.is_dropout)
@@ -298,6 +320,46 @@ dropout.mistake(
     "x * mask, mask",
     "x * mask, kept",
     hint="The forward pass does two things to an entry, and the gradient has to follow both.",
+)
+dropout.mistake(
+    "rebuilt the mask from the zeros of the output",
+    "x * mask, mask",
+    "x * mask, (x * mask != 0) / (1 - rate)",
+    hint="Usually the mask is worked out from the output. A 0 there need not mean dropped: "
+    "the input may have been 0 already.",
+)
+dropout.mistake(
+    "rebuilt the mask from the sign of the output",
+    "x * mask, mask",
+    "x * mask, (x * mask > 0) / (1 - rate)",
+    hint="Usually the gradient goes by the output's sign, as for a ReLU. "
+    "Only the draw says which entries were kept, and negative ones can be.",
+)
+dropout.mistake(
+    "scaled the gradient at test time",
+    "return x, 1.0",
+    "return x, 1 / (1 - rate)",
+    hint="At test time the output is left alone, but the gradient is still scaled as in training.",
+)
+dropout.mistake(
+    "masked the gradient at test time",
+    "return x, 1.0",
+    "return x, (rng.random(x.shape) >= rate) / (1 - rate)",
+    hint="At test time the output is left alone, but the gradient still goes through a mask.",
+)
+dropout.mistake(
+    "drew the mask from a normal distribution",
+    "rng.random(",
+    "rng.standard_normal(",
+    hint="The chance of a drop is not `rate`. "
+    "Comparing a draw with `rate` gives that chance only for one distribution.",
+)
+dropout.mistake(
+    "drew a new mask for the backward pass",
+    "x * mask, mask",
+    "x * mask, (rng.random(x.shape) >= rate) / (1 - rate)",
+    hint="The backward pass does not use the mask of its own forward call. "
+    "Usually it draws a new one, has none, or reads one that is kept outside the cache.",
 )
 dropout.alternative(
     "with a binomial mask, in place",

@@ -104,6 +104,19 @@ nesterov.mistake(
     "w + mu * v",
     hint="The gradient enters twice: through the velocity, and once more directly.",
 )
+nesterov.mistake(
+    "returned the position instead of the look-ahead point",
+    "w + mu * v - lr * dw",
+    'w - mu * state.get("v", 0) + v',
+    hint="The old look-ahead is taken off, but no new one is put on. "
+    "`w` is a look-ahead point both going in and coming out.",
+)
+nesterov.mistake(
+    "looked ahead twice",
+    "w + mu * v - lr * dw",
+    "w + v + mu * v",
+    hint="The look-aheads pile up. The `w` that you are given already holds the last one.",
+)
 nesterov.alternative(
     "with both velocities", "w + mu * v - lr * dw", 'w - mu * state.get("v", 0) + (1 + mu) * v'
 )
@@ -127,6 +140,20 @@ rmsprop.mistake(
     "s = (1 - rho) *",
     also=[("+ (1 - rho) *", "+ rho *")],
     hint="The average forgets at the wrong speed. Which term does `rho` weight, the old or the new?",
+)
+rmsprop.mistake(
+    "started the average at the first square",
+    'state.get("s", 0)',
+    'state.get("s", dw**2)',
+    hint="The first step is too short: the average starts at the first squared gradient. "
+    "See the text for where it starts.",
+)
+rmsprop.mistake(
+    "added the new average to the old one",
+    "s = rho *",
+    "s = (1 + rho) *",
+    hint="The old average is counted once more than it should be, as with `+=`. "
+    "The formula gives the whole new value.",
 )
 rmsprop.alternative(
     "in place",
@@ -180,6 +207,12 @@ adam.mistake(
     " + eps / (1 - beta2**t) ** 0.5",
     hint="Folding the corrections into the learning rate rescales `eps` too. Follow the formula's order.",
 )
+adam.mistake(
+    "corrected both averages with beta1",
+    "1 - beta2**t",
+    "1 - beta1**t",
+    hint="Both averages get the same bias correction. Each falls short according to its own decay rate.",
+)
 adam.alternative(
     "with running powers, in place",
     code="""
@@ -220,6 +253,12 @@ adamw.mistake(
     ", beta1, beta2, eps)",
     ")",
     hint="`adam` is running with its own defaults, and not with the settings that `adamw` was given.",
+)
+adamw.mistake(
+    "took Adam's result for a step",
+    "return adam((1 - lr * decay) * w, dw, state, lr, beta1, beta2, eps)",
+    "step, state = adam(w, dw, state, lr, beta1, beta2, eps)\n    return (1 - lr * decay) * w - step, state",
+    hint="The result of `adam` is subtracted as if it were a step. What does that function return?",
 )
 adamw.alternative(
     "subtracting the decay afterwards",

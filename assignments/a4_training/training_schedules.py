@@ -34,6 +34,12 @@ step_decay.mistake(
     "(factor if t and t % every == 0 else 1)",
     hint="The rate jumps back up. Every call gets the first rate, so all the drops so far must be applied.",
 )
+step_decay.mistake(
+    "dropped at epoch 0 too",
+    "t // every",
+    "t // every + 1",
+    hint="There is one drop too many, from the start. At `t` = 0 no epoch has been completed yet.",
+)
 step_decay.alternative("with floor", "t // every", "np.floor(t / every)")
 
 
@@ -118,6 +124,12 @@ warmup_cosine.mistake(
     "(1 + np.cos(np.pi * share)) / 2",
     "np.cos(np.pi / 2 * share)",
     hint="This cosine stops halfway down, where it is steepest. Ours goes on to its bottom, and lands flat.",
+)
+warmup_cosine.mistake(
+    "gave the cosine degrees",
+    "np.pi * share",
+    "180 * share if share < 1 else np.pi",
+    hint="The rate jumps about after the warm-up. `np.cos` does not take its angle in degrees.",
 )
 warmup_cosine.alternative(
     "as a product of two ramps",
@@ -266,6 +278,18 @@ early_stopping.mistake(
         return False, best
     """,
     hint="A new best is missed once the patience has run out. `best` is the lowest of the whole list.",
+)
+early_stopping.mistake(
+    "counted the best epoch from 1",
+    "patience, best",
+    "patience, best + 1",
+    hint="`best` is one too high. It is an index into the list.",
+)
+early_stopping.mistake(
+    "took the highest loss for the best",
+    "np.argmin",
+    "np.argmax",
+    hint="`best` points at the highest value. These are losses, and not accuracies.",
 )
 early_stopping.alternative(
     "with a slice",

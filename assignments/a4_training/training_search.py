@@ -63,7 +63,7 @@ def _(rng: Rng) -> Inputs:
 
 
 @random_search.case(
-    "equal losses", hint="Some losses are equal here. Every such trial is kept, and dicts cannot be compared."
+    "equal losses", hint="Some losses are equal here. Each such trial is still kept, with its own settings."
 )
 def _(rng: Rng) -> Inputs:
     return {"lr": (1e-7, 0.1), "eps": (1e-9, 1e-3)}, 66, "tied", rng
@@ -106,6 +106,12 @@ random_search.mistake(
     "results, settings = [], {}",
     also=[("settings = {name", "settings |= {name")],
     hint="Usually all the trials share one dict, or a trial is lost or paired with another's loss.",
+)
+random_search.mistake(
+    "kept the infinite losses",
+    "np.isfinite(loss)",
+    "not np.isnan(loss)",
+    hint="A run that diverges can end in infinity as well as in NaN, and a test for NaN lets that through.",
 )
 random_search.alternative(
     "drawing everything first",

@@ -85,7 +85,9 @@ def is_dropout(got: Summary, want: Summary, x: np.ndarray, rate: float, rng: Any
     if not abs(got["dropped"] - rate) < 0.05:
         if abs(got["dropped"] - (1 - rate)) < 0.05:
             return "the fraction of entries that is kept is about `rate`"
-        return "the fraction of entries that is dropped is not about `rate`"
+        return (
+            "the fraction of entries that is dropped is not about `rate`: check what the mask is drawn from"
+        )
     if not np.allclose(got["scales"], want["scales"]):
         unscaled = np.allclose(got["scales"], 1)
         return f"the entries that are kept are {'not scaled' if unscaled else 'scaled by the wrong factor'}"
@@ -96,15 +98,21 @@ def dropout_gradients(
     forward: Callable, backward: Callable, x: np.ndarray, rate: float, rng: Any, dout: np.ndarray
 ) -> Summary:
     out, cache = forward(x.copy(), rate, rng, True)
-    dropped = np.asarray(out) == 0
+    dropped, shows = np.asarray(out) == 0, x != 0  # an input of 0 gives 0, dropped or not
     forward(x.copy(), rate, rng, True)  # as the next layer would, before this one's backward pass
     dx = backward(dout.copy(), cache)
-    return _scales(dx, dout) | {"same entries": np.array_equal(np.asarray(dx) == 0, dropped)}
+    summary, stopped = _scales(dx, dout), np.asarray(dx) == 0
+    return summary | {
+        "same entries": np.array_equal(stopped[shows], dropped[shows]),
+        "zeros alike": shows.all() or abs(stopped[~shows].mean() - stopped[shows].mean()) < 0.1,
+    }
 
 
 def is_dropout_gradient(got: Summary, want: Summary, *inputs: Any) -> str | None:
     if not got["same entries"] or not got["dropped"]:
         return "dx should be zero exactly where the forward pass dropped an entry"
+    if not got["zeros alike"]:
+        return "inputs that are exactly 0 should pass a gradient back as often as the others do"
     if not np.allclose(got["scales"], want["scales"]):
         return "where an entry was kept, dx is not dout times the factor that such an entry should get"
     return None
