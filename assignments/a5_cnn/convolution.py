@@ -49,6 +49,26 @@ output_size.mistake(
 output_size.mistake(
     "divided without rounding down", "// stride", "/ stride", hint="A number of windows is a whole number."
 )
+output_size.mistake(
+    "dilated the entries instead of the gaps",
+    "dilation * (K - 1) + 1",
+    "dilation * K",
+    hint="The dilated window is taken to be too wide. "
+    "Gaps lie only between its entries, and none follows the last.",
+)
+output_size.mistake(
+    "left out the first window",
+    "// stride + 1",
+    "// stride",
+    hint="The result is one short. It counts the moves of the window, which has a position before any move.",
+)
+output_size.mistake(
+    "left out a window that just fits",
+    "(n + 2 * pad - span)",
+    "(n + 2 * pad - span - 1)",
+    hint="A window that ends exactly at the edge is not counted. "
+    "Usually a `range` or a `<` leaves out the last start.",
+)
 output_size.alternative(
     "by listing the corners",
     "(n + 2 * pad - span) // stride + 1",
@@ -74,6 +94,18 @@ same_padding.mistake(
     "dilation * (K - 1)",
     "dilation * K",
     hint="The dilation stretches the gaps between a filter's entries. How many gaps are there?",
+)
+same_padding.mistake(
+    "added the dilation",
+    "dilation * (K - 1) // 2",
+    "K // 2 + dilation - 1",
+    hint="This makes room for one wider gap on each side. The dilation widens every gap of the filter.",
+)
+same_padding.mistake(
+    "returned the padding of both sides",
+    "dilation * (K - 1) // 2",
+    "dilation * (K - 1)",
+    hint="This is the padding of both ends together. `pad` is what each end gets.",
 )
 same_padding.alternative("from the half width", "dilation * (K - 1) // 2", "K // 2 * dilation")
 
@@ -172,6 +204,26 @@ conv_loops.mistake(
     hint="The output has the right size, but its windows are one pixel apart. Where does window r begin?",
 )
 conv_loops.mistake("padded with copies of the edge", PAD_LINE, EDGE_PADDED, hint=NOT_ZEROS)
+conv_loops.mistake(
+    "added the bias at every offset",
+    "+ b[f]",
+    "+ KH * KW * b[f]",
+    hint="The bias was added once for every pixel of the window. An output gets it once.",
+)
+conv_loops.mistake(
+    "added the bias for every channel",
+    "+ b[f]",
+    "+ x.shape[3] * b[f]",
+    hint="The bias was added once for every input channel. An output gets it once.",
+)
+conv_loops.mistake(
+    "let negative indices wrap round",
+    PAD_LINE,
+    'np.pad(x, ((0, 0), (pad, 0), (pad, 0), (0, 0)), mode="wrap")\n'
+    "    padded = np.pad(padded, ((0, 0), (0, pad), (0, pad), (0, 0)))",
+    hint="The top and left borders hold pixels from the far side. A negative index raises no error: "
+    "it counts from the end.",
+)
 conv_loops.alternative(
     "with a loop over positions only",
     code="""
@@ -278,6 +330,18 @@ conv.mistake(
     ")",
     hint="The result is float64. Usually an array is created without a dtype, "
     "or float32 is combined with float64 or integer arrays.",
+)
+conv.mistake(
+    "cut all the padding off the far side",
+    "pad : pad + H, pad : pad + W",
+    ":H, :W",
+    hint="dx is shifted down and to the right by `pad`. Where in the padded array does the image begin?",
+)
+conv.mistake(
+    "flipped the filter in the backward pass",
+    "w[i, j].T",
+    "w[-1 - i, -1 - j].T",
+    hint="A pixel gets its gradient through the opposite weight. Which weight multiplied it going forward?",
 )
 conv.alternative(
     "by offsets in both directions, without im2col",

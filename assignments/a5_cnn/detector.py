@@ -54,6 +54,19 @@ pattern_detector.mistake(
     "-1.0 * on.sum()",
     hint="Work out the sum for a matching window by hand. With the bias, it has to come to exactly 1.",
 )
+pattern_detector.mistake(
+    "counted the zeros in the bias",
+    "on.sum()",
+    "(on | off).sum()",
+    hint="The bias takes off too much for a window that matches. "
+    "Which of its pixels add anything to the sum?",
+)
+pattern_detector.mistake(
+    "left out the bias",
+    "1.0 - on.sum()",
+    "0.0",
+    hint="The sum for a matching window is too high. The bias has to take off all but 1 of it.",
+)
 pattern_detector.alternative(
     "with a large penalty",
     "1.0 * on - 1.0 * off, 1.0 - on.sum()",

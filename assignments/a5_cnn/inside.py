@@ -45,6 +45,25 @@ receptive_fields.mistake(
 receptive_fields.mistake(
     "ignored the dilation", "dilation * (K - 1)", "(K - 1)", hint="These are the fields for a dilation of 1."
 )
+receptive_fields.mistake(
+    "ignored the strides",
+    "jump *= stride",
+    "pass",
+    hint="These are the fields for strides of 1. "
+    "After a stride, neighbouring units lie further apart in the image.",
+)
+receptive_fields.mistake(
+    "added the whole window",
+    "(K - 1) * jump",
+    "K * jump",
+    hint="Each layer adds too much. The first unit of its window brings a field that is counted already.",
+)
+receptive_fields.mistake(
+    "added up the strides",
+    "jump *= stride",
+    "jump += stride - 1",
+    hint="The jump grows too slowly. A stride skips units that are themselves spaced by the strides below.",
+)
 receptive_fields.alternative(
     "with cumulative sums",
     code="""
@@ -99,6 +118,25 @@ layer_budget.mistake(
     "shape[-1]",
     hint="The dense layer sees only the channels, but it is connected to every position too.",
 )
+layer_budget.mistake(
+    "shrank the maps in a convolution",
+    "(H, W, F),",
+    "(H - K + 1, W - K + 1, F),",
+    hint="The maps shrink in each convolution, as with no padding. See what padding these layers have.",
+)
+layer_budget.mistake(
+    "gave a convolution one bias",
+    "C * F + F",
+    "C * F + 1",
+    hint="A convolution is given a single bias. Each of its filters has one.",
+)
+layer_budget.mistake(
+    "kept the image's channels for every filter",
+    "K * K * C * F",
+    "K * K * input_shape[2] * F",
+    hint="Every filter is as deep as the image. "
+    "A later layer's input has the channels that the layer below made.",
+)
 layer_budget.alternative("with NumPy integers", "math.prod(shape) * F + F", "(np.prod(shape) + 1) * F")
 
 training_bytes = Exercise("training_bytes", returns=["the parameters' bytes", "the activations' bytes"])
@@ -136,6 +174,24 @@ training_bytes.mistake(
     "batch_size * activations",
     "activations",
     hint="Each example has its own activations.",
+)
+training_bytes.mistake(
+    "multiplied the parameters by the batch",
+    "4 * 4 * parameters",
+    "4 * 4 * batch_size * parameters",
+    hint="The parameters' bytes grow with the batch. All the examples share one model.",
+)
+training_bytes.mistake(
+    "counted the activations' gradients",
+    "4 * batch_size",
+    "8 * batch_size",
+    hint="The activations take twice what they should. Each is a float32, and their gradients are not kept.",
+)
+training_bytes.mistake(
+    "left out the layers without parameters",
+    "shape, _ in budget",
+    "shape, count in budget if count",
+    hint="The pooling layer's output is missing. A layer with no parameters still has activations.",
 )
 training_bytes.alternative("with NumPy integers", "math.prod(shape)", "np.prod(shape)")
 
@@ -219,6 +275,13 @@ locally_connected.mistake(
 locally_connected.mistake(
     "left out the bias", ", w) + b", ", w)", hint="Each output is off by its own position's bias."
 )
+locally_connected.mistake(
+    "summed the channels of x and w apart",
+    "nrscij,",
+    "nrsdij,",
+    hint="Every channel of x meets every channel of w. "
+    "In `einsum`, axes are paired only if they share a letter.",
+)
 locally_connected.alternative(
     "with a loop over the offsets",
     code="""
@@ -260,6 +323,13 @@ dense_to_conv.mistake(
     "matrix[None, None]",
     "matrix",
     hint="Every kernel has four axes. How high and how wide is the map that the second layer sees?",
+)
+dense_to_conv.mistake(
+    "read the rows with the channels first",
+    "first.reshape(*input_shape, -1)",
+    "first.reshape(input_shape[2], *input_shape[:2], -1).transpose(1, 2, 0, 3)",
+    hint="The first matrix's rows are read one channel after another. "
+    "In what order was the (H, W, C) map flattened?",
 )
 dense_to_conv.alternative(
     "by following the shape",

@@ -51,6 +51,10 @@ def _(rng: Rng) -> Inputs:
     return *network(rng, (2, 6, 9, 3), [(5, 4)], 3, True), True, rng.normal(size=(2, 3))
 
 
+PADDING = (
+    "The maps reach the last layer at the wrong size. "
+    "Check each block's padding, which depends on its own filter."
+)
 convnet.mistake(
     "skipped the ReLU in the backward pass",
     "dx = relu_backward(dx, relu_cache)",
@@ -68,14 +72,26 @@ convnet.mistake(
     "padded by 1 whatever the filter",
     "same_padding(len(w), 1)",
     "1",
-    hint="The maps reach the last layer at the wrong size. "
-    "Check each block's padding, which depends on its own filter.",
+    hint=PADDING,
 )
 convnet.mistake(
     "flattened with the channels first",
     "x.reshape(len(x), -1)",
     "x.transpose(0, 3, 1, 2).reshape(len(x), -1)",
     hint="The features reach the affine layer in another order. Flatten (H, W, C) as it lies.",
+)
+convnet.mistake(
+    "padded every block like the first",
+    "same_padding(len(w), 1)",
+    'same_padding(len(params["w1"]), 1)',
+    hint=PADDING,
+)
+convnet.mistake(
+    "skipped the ReLU's gradient when strided",
+    "dx = relu_backward(dx, relu_cache)",
+    "dx = dx if strided else relu_backward(dx, relu_cache)",
+    hint="In a strided network, gradient flows through units that were switched off. "
+    "It has no pooling, but still has ReLUs.",
 )
 convnet.alternative(
     "with a tape, and the ReLU before the pooling",
@@ -142,6 +158,13 @@ convnet_loss.mistake(
     "reg * w",
     hint="The loss is right, but the penalty's gradient is too small. Differentiate a square.",
 )
+convnet_loss.mistake(
+    "penalized nothing",
+    'startswith("w")',
+    'startswith("W")',
+    hint="The penalty has no effect. "
+    "Is `reg` used, and does your test for a weight fit the keys of `params`?",
+)
 convnet_loss.alternative(
     "choosing weights by their rank",
     'name.startswith("w")',
@@ -194,6 +217,12 @@ occlusion_map.mistake(
     hint="These are the probabilities themselves. Compare each with that of the uncovered image.",
 )
 occlusion_map.mistake("always covered with zeros", "= fill", "= 0", hint="The cover ignores `fill`.")
+occlusion_map.mistake(
+    "measured the fall from the top class",
+    "probabilities(image[None])[0, label]",
+    "probabilities(image[None]).max()",
+    hint="The fall is measured from the likeliest class's probability. That class need not be `label`.",
+)
 occlusion_map.alternative(
     "with broadcast masks",
     code="""

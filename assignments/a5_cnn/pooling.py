@@ -162,6 +162,12 @@ avg_pool.mistake(
     hint=NO_STRIDE,
 )
 avg_pool.mistake("promoted float32 to float64", ", dout.dtype)", ")", hint=PROMOTED)
+avg_pool.mistake(
+    "divided by the stride squared",
+    "dout / (PH * PW)",
+    "dout / stride**2",
+    hint="The gradient is shared out according to the stride. Over how many pixels was each mean taken?",
+)
 avg_pool.alternative(
     "with im2col",
     "windows.mean(axis=(4, 5))",
@@ -218,6 +224,22 @@ spatial_batchnorm.mistake(
 )
 spatial_batchnorm.mistake(
     "left dx as a matrix", "dx.reshape(dout.shape)", "dx", hint="dx needs the shape of x again."
+)
+spatial_batchnorm.mistake(
+    "divided by the number of images in dx",
+    "return dx.reshape",
+    "x_hat, gamma, std = cache\n    shares = (dbeta + x_hat * dgamma) / len(dout)\n"
+    "    dx = gamma / std * (dout.reshape(x_hat.shape) - shares)\n    return dx.reshape",
+    hint="dx divides its sums by the number of images. "
+    "How many values went into each channel's mean and variance?",
+)
+spatial_batchnorm.mistake(
+    "moved the axes as if channels came first",
+    "x.reshape(-1, x.shape[3])",
+    "x.transpose(0, 2, 3, 1).reshape(-1, x.shape[3])",
+    also=[("out.reshape(x.shape)", "out.reshape(x.transpose(0, 2, 3, 1).shape).transpose(0, 3, 1, 2)")],
+    hint="The axes are moved before the reshape, so each column mixes channels. "
+    "Here the channels are last already.",
 )
 spatial_batchnorm.alternative(
     "from the formulas",

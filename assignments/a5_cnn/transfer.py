@@ -62,6 +62,44 @@ build_base.mistake(
     "GlobalAveragePooling2D",
     hint="The features are each channel's mean over the positions. Look at the last step again.",
 )
+build_base.mistake(
+    "put the last ReLU before batch norm",
+    "use_bias=False",
+    'use_bias=False, activation="relu"',
+    also=[("keras.layers.ReLU(),", "")],
+    hint="Batch norm sees values that have been through a ReLU. In the last block, the ReLU comes after it.",
+)
+build_base.mistake(
+    "gave the last block two ReLUs",
+    "use_bias=False",
+    'use_bias=False, activation="relu"',
+    hint="There is a ReLU before batch norm as well as after it. "
+    "The last convolution has no activation of its own.",
+)
+build_base.mistake(
+    "left out the first ReLU",
+    'strides=2, activation="relu"',
+    "strides=2",
+    hint="The first convolution has no ReLU. `Conv2D` has no activation unless you ask for one.",
+)
+build_base.mistake(
+    "left out the second ReLU",
+    '"same", activation="relu"',
+    '"same"',
+    hint="The second convolution has no ReLU. `Conv2D` has no activation unless you ask for one.",
+)
+build_base.mistake(
+    "padded the first convolution",
+    "strides=2",
+    'strides=2, padding="same"',
+    hint="The first convolution pads its input. Only the later two do.",
+)
+build_base.mistake(
+    "left out the stride",
+    "strides=2, ",
+    "",
+    hint="The first convolution moves one pixel at a time, which is Keras's default.",
+)
 build_base.alternative(
     "functional, with each ReLU after its pooling",
     code="""
@@ -107,6 +145,24 @@ build_classifier.mistake(
     "keras.Sequential([keras.Input(base.input_shape[1:]), base, keras.layers.Dense(K)])",
     "keras.Model(x := keras.Input(base.input_shape[1:]), keras.layers.Dense(K)(base(x, training=False)))",
     hint="A trainable base's batch norm never sees a batch's statistics. Let the model decide the mode.",
+)
+build_classifier.mistake(
+    "put a ReLU on the scores",
+    "Dense(K)",
+    'Dense(K, "relu")',
+    hint="Negative scores are cut off at zero. The head is not a hidden layer.",
+)
+build_classifier.mistake(
+    "froze the base",
+    "model = keras",
+    "base.trainable = False\n    model = keras",
+    hint="A base that came trainable does not train. Leave it as the caller set it.",
+)
+build_classifier.mistake(
+    "used plain SGD",
+    "optimizers.Adam",
+    "optimizers.SGD",
+    hint="The first steps are those of plain gradient descent. See which optimizer is asked for.",
 )
 build_classifier.alternative(
     "functional, with a softmax",
@@ -158,6 +214,12 @@ frozen_copy.mistake(
 )
 frozen_copy.mistake(
     "did not freeze the copy", "copy.trainable = False", "pass", hint="The copy's weights would still train."
+)
+frozen_copy.mistake(
+    "froze the original too",
+    "copy.trainable = False",
+    "base.trainable = copy.trainable = False",
+    hint="The original is frozen as well. Usually `trainable` is set on it before it is cloned.",
 )
 frozen_copy.alternative(
     "from the config, layer by layer",
@@ -224,6 +286,19 @@ prepare_fine_tuning.mistake(
     "model.loss",
     '"sparse_categorical_crossentropy"',
     hint="The new loss expects probabilities, and this model gives logits. It had a loss that fitted.",
+)
+prepare_fine_tuning.mistake(
+    "counted layers instead of convolutions",
+    LAST_CONVS,
+    "[each for each in base.layers[len(base.layers) - num_convs :] if each in convs]",
+    hint="Too few convolutions train. `num_convs` counts `Conv2D` layers only, and others lie among them.",
+)
+prepare_fine_tuning.mistake(
+    "unfroze nothing",
+    "layer.trainable = True",
+    "pass",
+    hint="No convolution trains. "
+    "Usually none passes your test for one, or the base is frozen again afterwards.",
 )
 prepare_fine_tuning.alternative(
     "by unfreezing the base and freezing the rest again",

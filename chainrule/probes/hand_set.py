@@ -13,10 +13,12 @@ def detects_pattern(got: Any, want: Any, pattern: np.ndarray) -> str | None:
     wanted = pattern.ravel()
     windows = np.arange(2**wanted.size)[:, None] >> np.arange(wanted.size) & 1
     matches = ((windows == wanted) | (wanted == -1)).all(axis=1)
-    out = np.maximum(windows @ np.ravel(w).astype(float) + np.ravel(b), 0)
+    out = windows @ np.ravel(w).astype(float) + np.ravel(b)
     if not np.allclose(out[matches], 1, atol=1e-4):
-        return "a window that matches does not give 1"
-    if not np.allclose(out[~matches], 0, atol=1e-4):
+        if np.ptp(out[matches]) > 1e-4:
+            return "a pixel that may be either changes the sum for a window that matches"
+        return f"a window that matches gives {'more' if out[matches].max() > 1 else 'less'} than 1"
+    if not (out[~matches] <= 1e-4).all():
         return "a window that does not match gives more than 0"
     return None
 
