@@ -52,6 +52,13 @@ nearest.mistake(
     hint="Equal distances are out of order. "
     "Neither the default sort nor `np.argpartition` keeps them as it found them.",
 )
+nearest.mistake(
+    "skipped the nearest point",
+    "[:, :k]",
+    "[:, 1 : k + 1]",
+    hint="The nearest point is skipped. "
+    "A query is not among the stored points, so there is nothing to leave out.",
+)
 nearest.alternative(
     "setting the far points aside before the sort",
     "np.argsort(dists",
@@ -133,6 +140,25 @@ majority_vote.mistake(
     """,
     hint="A tie went to the label that a `set` gave first. Sets have no order, though some look sorted.",
 )
+majority_vote.mistake(
+    "returned a position among the labels that occur",
+    "np.arange(K)",
+    "np.unique(labels)",
+    hint="These are positions in the sorted list of the labels that occur, not the labels themselves.",
+)
+majority_vote.mistake(
+    "returned the winner's count",
+    "votes.argmax(",
+    "votes.max(",
+    hint="These are the winners' numbers of votes, not their labels.",
+)
+majority_vote.mistake(
+    "took the median for the commonest label",
+    "votes.argmax(axis=1)",
+    "np.median(labels, axis=1).astype(int)",
+    hint="This is the middle label of each row. "
+    "Labels are names, so the middle one need not be the commonest.",
+)
 majority_vote.alternative(
     "with a loop over the classes",
     "(labels[:, :, None] == np.arange(K)).sum(axis=1)",
@@ -173,6 +199,19 @@ predict.mistake(
     "y_train[nearest(dists, k)]",
     "nearest(dists, k)",
     hint="The vote is over positions in the training set. Something has to turn those into classes.",
+)
+predict.mistake(
+    "looked up the labels after the vote",
+    "majority_vote(y_train[nearest(dists, k)])",
+    "y_train[majority_vote(nearest(dists, k))]",
+    hint="Each query gets the label of its neighbour with the smallest index. "
+    "Indices never repeat, so a vote among them is always a tie.",
+)
+predict.mistake(
+    "passed the training points as the queries",
+    "distance(X, X_train)",
+    "distance(X_train, X)",
+    hint="`distance` gives a row for each point of its first argument. Which points need a prediction?",
 )
 predict.alternative(
     "with take", "y_train[nearest(dists, k)]", 'np.take(y_train, dists.argsort(kind="stable")[:, :k])'

@@ -36,6 +36,12 @@ flatten.mistake(
     "-1, len(images)",
     hint="Rows are examples, so the first axis should still have length N.",
 )
+flatten.mistake(
+    "left the channels out of a row's length",
+    "len(images), -1",
+    "-1, images.shape[1] * images.shape[2]",
+    hint="A colour image is spread over several rows. Its one row must hold all of its channels.",
+)
 flatten.alternative("in single precision", "np.float64", "np.float32")
 
 
@@ -65,14 +71,18 @@ def distance_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
         tol=1e-6,
     )
     def _(rng: Rng) -> Inputs:
-        points = rng.normal(size=(24, 30))
-        return points, points[rng.permutation(24)]
+        points = rng.normal(size=(32, 30))  # a whole number of blocks
+        return points, points[rng.permutation(32)]
 
     @exercise.case("a single query", visible=False)
     def _(rng: Rng) -> Inputs:
         return rng.normal(size=(1, 6)), rng.normal(size=(9, 6))
 
-    @exercise.case("more queries than stored points", visible=False)
+    @exercise.case(
+        "more queries than stored points",
+        hint="There are 71 queries here, and only 2 stored points. "
+        "Every query needs its row, the last ones too.",
+    )
     def _(rng: Rng) -> Inputs:
         return rng.normal(size=(71, 3)), rng.normal(size=(2, 3))
 
@@ -94,6 +104,20 @@ l2_two_loops.mistake(
     "np.sum((A[i] - B[j]) ** 2)",
     "np.sum(A[i] - B[j]) ** 2",
     hint="Differences of opposite sign are cancelling. Which comes first, the square or the sum?",
+)
+l2_two_loops.mistake(
+    "took the matrix to be symmetric",
+    "range(len(B))",
+    "range(i, len(B))",
+    also=[
+        (
+            "    return dists",
+            "    for i, j in zip(*np.tril_indices(min(dists.shape), -1)): dists[i, j] = dists[j, i]\n"
+            "    return dists",
+        )
+    ],
+    hint="The entries below the diagonal mirror those above it. "
+    "That holds only if A and B are the same points.",
 )
 l2_two_loops.alternative("with a norm", "np.sqrt(np.sum((A[i] - B[j]) ** 2))", "np.linalg.norm(A[i] - B[j])")
 
@@ -172,6 +196,12 @@ l1_distances.mistake(
         return np.abs(A.astype(float)[:, None] - B).sum(axis=2)
     """,
     hint="Usually it is an (M, N, D) array, or too large a block of one. Take a few queries at a time.",
+)
+l1_distances.mistake(
+    "dropped the last, partial block",
+    "range(len(A))",
+    "range(len(A) // 32 * 32)",
+    hint="The queries after the last full block are never reached, so their rows stay 0.",
 )
 l1_distances.alternative(
     "in blocks of 32",

@@ -38,6 +38,12 @@ holdout_split.mistake(
     "np.random.permutation(N)",
     hint="The randomness comes from somewhere other than the `rng` argument.",
 )
+holdout_split.mistake(
+    "returned the validation indices first",
+    "order[num_val:], order[:num_val]",
+    "order[:num_val], order[num_val:]",
+    hint="Check the order of the two results, and which of them `num_val` counts.",
+)
 holdout_split.alternative(
     "with a mask",
     code="""
@@ -81,6 +87,27 @@ kfold_indices.mistake(
     "folds[:f] + folds[f + 1 :]",
     "folds",
     hint="Look at what each training set holds: it must have every other fold, and not its own.",
+)
+kfold_indices.mistake(
+    "removed the validation indices by position",
+    "np.concatenate(folds[:f] + folds[f + 1 :])",
+    "np.delete(np.concatenate(folds), folds[f])",
+    hint="Usually positions are mixed up with the indices stored there. "
+    "`np.delete` and masks go by position, and after a shuffle the two differ.",
+)
+kfold_indices.mistake(
+    "gave one fold the whole remainder",
+    "np.array_split(rng.permutation(N), num_folds)",
+    "np.split(rng.permutation(N), N // num_folds * np.arange(1, num_folds))",
+    hint="Usually one fold takes all that is left over after dividing N. "
+    "Spread those examples over the folds.",
+)
+kfold_indices.mistake(
+    "shuffled anew for each fold",
+    "np.array_split(rng.permutation(N), num_folds)",
+    "[np.array_split(rng.permutation(N), num_folds)[f] for f in range(num_folds)]",
+    hint="The validation sets overlap or leave gaps, even when the folds divide N. "
+    "Usually each comes from a shuffle of its own, or the slices do not meet.",
 )
 kfold_indices.alternative(
     "by dealing out fold numbers",
@@ -156,6 +183,13 @@ cross_validate.mistake(
     "distance(X[val], X[train])",
     "distance(X[train], X[val])",
     hint="`distance` gives a row for each point of its first argument. Which points need a prediction?",
+)
+cross_validate.mistake(
+    "cut the neighbours down for good",
+    "scores[i, f] = accuracy(y[val], majority_vote(voters[:, :k]))",
+    "voters = voters[:, :k]\n            scores[i, f] = accuracy(y[val], majority_vote(voters))",
+    hint="A larger k scores just as a smaller one before it. "
+    "Are the neighbours that one k leaves out still there for the next?",
 )
 cross_validate.alternative(
     "sorting for each k",

@@ -97,6 +97,13 @@ rival_loss.mistake(
     "rivals, scores = scores[:], scores.copy()",
     hint=OVERWRITTEN,
 )
+rival_loss.mistake(
+    "took the second-highest score for the rival",
+    "rivals.argmax(axis=1)",
+    "scores.argsort(axis=1)[:, -2]",
+    hint="The rival is always the runner-up here. "
+    "That is right only when the true class has the highest score.",
+)
 rival_loss.alternative(
     "with one-hot masks",
     code="""

@@ -222,6 +222,13 @@ sgd.mistake(
     "losses.append(objective(W, X[batch], y[batch])[0])",
     hint="The weights are right. The loss to keep is the one that came with the gradient.",
 )
+sgd.mistake(
+    "overwrote the data with a batch",
+    "loss, dW = objective(W, X[batch], y[batch])",
+    "X, y = X[batch], y[batch]\n        loss, dW = objective(W, X, y)",
+    hint="Usually the second batch is being taken from the first. "
+    "Do `X` and `y` still name the whole training set?",
+)
 sgd.alternative(
     "in place, on a copy",
     code="""

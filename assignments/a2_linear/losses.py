@@ -40,7 +40,10 @@ def hinge_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
     def _(rng: Rng) -> Inputs:
         return rng.normal(size=(9, 100)), rng.integers(90, 100, size=9), rng.uniform(0.2, 0.7)
 
-    @exercise.case("one example with equal scores", visible=False)
+    @exercise.case(
+        "one example with equal scores",
+        hint="This batch has one example, whose scores are all equal. A wrong class that ties still counts.",
+    )
     def _(rng: Rng) -> Inputs:
         return np.full((1, 4), rng.normal()), rng.integers(4, size=1), rng.uniform(1.5, 3)
 
@@ -150,7 +153,9 @@ def softmax_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
 
     def inputs(rng: Rng, scores: np.ndarray) -> Inputs:
         N, K = scores.shape
-        return (scores, rng.integers(K - 3, K, size=N)) if labelled else (scores,)
+        y = rng.integers(K - 3, K, size=N)
+        y[1:2] = K - 1  # so that a missing last class is not blamed on large scores
+        return (scores, y) if labelled else (scores,)
 
     @exercise.case("ordinary scores")
     def _(rng: Rng, N: int = 7, K: int = 5) -> Inputs:
@@ -230,6 +235,10 @@ log_softmax.alternative(
 TRUE_LOG_P = "-log_p[np.arange(N), y].mean()"
 
 softmax_loss = softmax_exercise("softmax_loss", LOSS, labelled=True)
+softmax_loss.case(
+    "the last classes do not occur",
+    hint="No example here has one of the last labels. There are still K classes.",
+)(lambda rng: (rng.normal(size=(5, 6)), rng.permutation(5) % 3))
 softmax_loss.mistake("did not average the gradient", "dscores / N", "dscores", hint=NOT_AVERAGED)
 softmax_loss.mistake(
     "summed the loss", ".mean()", ".sum()", hint="The loss grows with the batch. It should be a mean."
@@ -270,6 +279,12 @@ softmax_loss.mistake(
     "dscores -= np.eye(10)[y]",
     hint="Two shapes do not fit. Usually a size is fixed and not taken from `scores`, "
     "or a sum has lost its axis.",
+)
+softmax_loss.mistake(
+    "counted the classes from the labels",
+    "dscores[np.arange(N), y] -= 1",
+    "dscores = dscores - np.eye(y.max() + 1)[y]",
+    hint="Usually the number of classes is taken from the labels, and a batch need not hold the last one.",
 )
 softmax_loss.alternative(
     "with one-hot targets, shifting in place",

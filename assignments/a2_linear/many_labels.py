@@ -26,7 +26,7 @@ def _(rng: Rng, N: int = 9) -> Inputs:
     return (3 * rng.normal(size=N),)
 
 
-@log_sigmoid.case("scores in the thousands", hint=LARGE)
+@log_sigmoid.case("scores in the thousands", hint=f"{LARGE} The result has no floor: it falls with z.")
 def _(rng: Rng) -> Inputs:
     return (far_out(rng, 2, 5),)
 
@@ -62,6 +62,12 @@ log_sigmoid.mistake(
     STABLE,
     "(z <= 0) * (z - np.log1p(np.exp(z))) - (z > 0) * np.log1p(np.exp(-z))",
     hint="The form that is not wanted still overflows, and 0 times infinity is NaN.",
+)
+log_sigmoid.mistake(
+    "clipped the scores",
+    STABLE,
+    "-np.log1p(np.exp(-np.clip(z, -500, 500)))",
+    hint="Clipping puts a floor under the result, which should go on falling with z.",
 )
 log_sigmoid.alternative("with logaddexp", STABLE, "-np.logaddexp(0, -z)")
 log_sigmoid.alternative(
@@ -110,6 +116,15 @@ binary_logistic_loss.mistake(
     "(1 - log_sigmoid(scores))",
     hint="It is the two probabilities that add up to 1, not their logs.",
 )
+binary_logistic_loss.mistake(
+    "took the labels for -1 and +1",
+    code="""
+    def binary_logistic_loss(scores, y):
+        return -log_sigmoid(y * scores).mean(), -y * np.exp(log_sigmoid(-y * scores)) / len(y)
+    """,
+    hint="An example with the label 0 costs log 2, whatever its score. "
+    "That formula is for labels of -1 and +1.",
+)
 binary_logistic_loss.alternative(
     "with labels of either sign",
     code="""
@@ -152,6 +167,12 @@ multilabel_loss.mistake(
     hint="The loss is right, but dscores is the gradient of a mean over all N * K entries.",
 )
 multilabel_loss.mistake("did not average the gradient", "K * dscores", "N * K * dscores", hint=NOT_AVERAGED)
+multilabel_loss.mistake(
+    "left out the absent labels",
+    "K * loss",
+    "-np.sum(Y * log_sigmoid(scores)) / N",
+    hint="Only the labels that are present add to this loss. Each absent one is a prediction too.",
+)
 multilabel_loss.alternative(
     "from the formula",
     code="""
@@ -222,6 +243,12 @@ hierarchical_probabilities.mistake(
     "np.exp(log_steps.sum(axis=2))",
     "log_steps.sum(axis=2)",
     hint="These are the logs of the probabilities.",
+)
+hierarchical_probabilities.mistake(
+    "took node 0 for padding",
+    "(turns != 0)",
+    "(nodes != 0)",
+    hint="The root's step is left out of every path. Node 0 is a real node: what else marks the padding?",
 )
 hierarchical_probabilities.alternative(
     "as a product, level by level",

@@ -55,6 +55,19 @@ standardize.mistake(
     "std(axis=0, ddof=1)",
     hint="The spread is a little too large, as when the variance divides by N - 1.",
 )
+standardize.mistake(
+    "took the spread from the new examples",
+    "X_train.std(axis=0)",
+    "X.std(axis=0)",
+    hint="The mean is that of the training set, but the spread is that of `X`.",
+)
+standardize.mistake(
+    "took the spread from the centred new examples",
+    "(std + eps)",
+    "(np.sqrt(np.mean((X - mean) ** 2, axis=0)) + eps)",
+    hint="The spread is measured on `X`, about the training mean. "
+    "Which set should both statistics come from?",
+)
 standardize.alternative(
     "from the definition",
     code="""
@@ -85,6 +98,12 @@ add_bias.mistake(
 )
 add_bias.mistake(
     "appended zeros", "np.ones", "np.zeros", hint="A weight that is multiplied by 0 adds nothing to a score."
+)
+add_bias.mistake(
+    "put the ones before the last column",
+    "np.hstack([X, np.ones((len(X), 1), dtype=X.dtype)])",
+    "np.insert(X, -1, 1, axis=1)",
+    hint="The ones are in the last column but one. An insertion at -1 goes before the last entry.",
 )
 add_bias.alternative(
     "by padding", code="def add_bias(X): return np.pad(X, [(0, 0), (0, 1)], constant_values=1)"
@@ -175,6 +194,19 @@ l2_penalty.mistake(
     "np.linalg.norm(W)",
     hint="This is the length of W. The formula has no square root.",
 )
+l2_penalty.mistake(
+    "took the spectral norm",
+    "np.sum(W**2)",
+    "np.linalg.norm(W, 2) ** 2",
+    hint="For a matrix, the norm of order 2 is its largest singular value. The penalty is on every entry.",
+)
+l2_penalty.mistake(
+    "summed a matrix product",
+    "np.sum(W**2)",
+    "np.sum(W.T @ W)",
+    hint="This sum holds products of different entries, as a matrix product does. "
+    "Each entry should meet only itself.",
+)
 l2_penalty.alternative("as a dot product", "np.sum(W**2)", "np.vdot(W, W)")
 
 linear_loss = Exercise(
@@ -260,6 +292,14 @@ linear_loss.mistake(
     "penalty, dpenalty = l2_penalty(W[:-1], reg)",
     "W[-1] = 0; penalty, dpenalty = l2_penalty(W[:-1], reg)",
     hint="The caller's array was written to. Neither assigning it to a new name nor slicing it makes a copy.",
+)
+linear_loss.mistake(
+    "spared the last column",
+    "W[:-1], reg",
+    "W[:, :-1], reg",
+    also=[("dW[:-1] +=", "dW[:, :-1] +=")],
+    hint="The penalty spares the last class, and covers the other classes' biases. "
+    "Along which axis of W do the biases lie?",
 )
 linear_loss.alternative(
     "with a masked copy of W",

@@ -86,6 +86,19 @@ no_grad.mistake(
     "    except Exception:\n        pass\n    finally:",
     hint="The exception was caught, and never reached the caller.",
 )
+no_grad.mistake(
+    "never switched recording back on",
+    "Tensor.recording = before",
+    "pass",
+    hint="Recording stays off, however the block ends. "
+    "Is the old state read before it is changed, and put back afterwards?",
+)
+no_grad.mistake(
+    "restored the switch only after an exception",
+    "finally:\n        Tensor.recording = before",
+    "except Exception:\n        Tensor.recording = before\n        raise",
+    hint="Recording comes back after an exception, but not after a block that ends normally.",
+)
 no_grad.alternative(
     "as a class",
     code="""
@@ -247,6 +260,13 @@ backpropagate.mistake(
     """,
     hint="A backward function ran more than once, usually once for each route. Wait until all have arrived.",
 )
+backpropagate.mistake(
+    "kept one share for a repeated parent",
+    "zip(tensor.parents, tensor.backward(grads[tensor]), strict=True)",
+    "dict(zip(tensor.parents, tensor.backward(grads[tensor]))).items()",
+    hint="In `x * x` one tensor is both parents, and only one of its two shares arrives. "
+    "A dictionary or a set holds it once.",
+)
 backpropagate.alternative(
     "adding into arrays of its own",
     code="""
@@ -351,6 +371,13 @@ cross_entropy.mistake(
 )
 cross_entropy.mistake(
     "summed the loss", " / len(y)", "", hint="The loss grows with the batch. It should be a mean."
+)
+cross_entropy.mistake(
+    "took the log of the sum out of the graph",
+    "shifted.exp().sum(axis=1).log()",
+    "np.log(np.exp(shifted.value).sum(axis=1))",
+    hint="The loss is right, but only the true classes get a gradient. "
+    "What is computed from `value` is a constant.",
 )
 cross_entropy.alternative(
     "with one-hot targets",

@@ -174,6 +174,12 @@ divide_op.mistake(
 divide_op.mistake(
     "did not square the divisor", "b**2", "b", hint="`db` is b times too large. Differentiate 1 / b again."
 )
+divide_op.mistake(
+    "divided the quotient by the square",
+    "a / b**2",
+    "a / b**3",
+    hint="`db` is divided by b once too often. If you reuse the output, it holds one 1 / b already.",
+)
 divide_op.alternative(
     "out of a product and a power",
     code="""
@@ -215,6 +221,7 @@ def _(rng: Rng, B: int = 5) -> Inputs:
 with_shapes(matmul_op, np.matmul, "two matrices", (3, 5), (5, 2))
 with_shapes(matmul_op, np.matmul, "square matrices", (3, 3), (3, 3), visible=False)
 with_shapes(matmul_op, np.matmul, "a stack and a matrix", (5, 3, 4), (4, 2), hint=BROADCAST)
+with_shapes(matmul_op, np.matmul, "a matrix and a stack", (3, 4), (5, 4, 2), hint=BROADCAST, hidden=False)
 with_shapes(matmul_op, np.matmul, "both broadcast", (2, 1, 3, 4), (5, 4, 1), hint=BROADCAST, visible=False)
 matmul_op.mistake(
     "reversed all the axes",
@@ -229,6 +236,12 @@ matmul_op.mistake(
     "da, db",
     hint="A matrix that served a whole stack has got a stack of gradients.",
 )
+matmul_op.mistake(
+    "un-broadcast only the second input",
+    "unbroadcast(da, a.shape)",
+    "da",
+    hint="`da` has the stack of the output. The first input can be broadcast too.",
+)
 matmul_op.alternative(
     "with einsum",
     "dout @ b.swapaxes(-1, -2), a.swapaxes(-1, -2) @ dout",
@@ -236,10 +249,11 @@ matmul_op.alternative(
 )
 
 sum_op = operation("sum_op", "dx")
+KEPT = "Here `keepdims` is true, so the output and `dout` still have the summed axes, with size 1."
 
 
-def summed(name: str, shape: Shape, axis: Any, keepdims: bool = False, visible: bool = True) -> None:
-    sum_op.case(name, visible=visible)(
+def summed(name: str, shape: Shape, axis: Any, keepdims: bool = False, **how: Any) -> None:
+    sum_op.case(name, **how)(
         lambda rng: call(
             rng, lambda x, a, k: x.sum(a, keepdims=k), signed(rng, shape), axis=axis, keepdims=keepdims
         )
@@ -249,9 +263,9 @@ def summed(name: str, shape: Shape, axis: Any, keepdims: bool = False, visible: 
 summed("all the axes", (3, 4), None)
 summed("the first axis", (5, 3), 0)
 summed("the rows of a square matrix", (4, 4), 1)
-summed("keepdims", (2, 3, 4), 1, True)
+summed("keepdims", (2, 3, 4), 1, True, hint=KEPT)
 summed("a tuple with a negative axis", (2, 3, 4, 5), (-1, 1))
-summed("all the axes, kept", (2, 5), None, True, visible=False)
+summed("all the axes, kept", (2, 5), None, True, visible=False, hint=KEPT)
 summed("the last axis of a cube", (3, 3, 3), -1, visible=False)
 sum_op.mistake(
     "did not put the summed axes back",
@@ -298,6 +312,13 @@ transpose_op.mistake(
     "dout.transpose(np.argsort(axes))",
     "dout.reshape(x.shape)",
     hint="The shape is right, and the entries are in the wrong places. A reshape does not move them back.",
+)
+transpose_op.mistake(
+    "took the reversed order for the inverse",
+    "np.argsort(axes)",
+    "axes[::-1]",
+    hint="`dx` has its axes in another order than x. "
+    "Reading `axes` backwards does not undo it: where did each axis of x go?",
 )
 transpose_op.alternative(
     "with moveaxis", "dout.transpose(np.argsort(axes))", "np.moveaxis(dout, range(x.ndim), axes)"

@@ -47,6 +47,19 @@ unit_length.mistake(
     'np.einsum("nm,nmd->nd", dout, np.eye(out.shape[1]) - out[:, :, None] * out[:, None])',
     hint="Put the Jacobian's formula into the sum over the outputs, and simplify before you write code.",
 )
+unit_length.mistake(
+    "lost the 1/2 of the square root",
+    "out * along",
+    "2 * out * along",
+    hint="The route through the length counts twice as much as it should. "
+    "Differentiate the square root again.",
+)
+unit_length.mistake(
+    "summed the route through the length over the batch",
+    "np.sum(dout * out, axis=1, keepdims=True)",
+    "np.sum(dout * out)",
+    hint="Each row's gradient depends on the other rows. A row's length divides only that row.",
+)
 unit_length.alternative(
     "one node at a time",
     code="""
@@ -104,6 +117,13 @@ join_the_dots.mistake(
     " / np.diff(xs)",
     "",
     hint="Each stretch goes the right way, at the wrong slope. The dots are not evenly spaced.",
+)
+join_the_dots.mistake(
+    "took the previous unit's weight for the slope so far",
+    "changes = np.diff(slopes, prepend=0)",
+    "changes = slopes.copy()\n    for j in range(1, len(slopes)): changes[j] -= changes[j - 1]",
+    hint="The first two stretches are right. "
+    "On the third, both earlier units are adding their slopes, not just the last.",
 )
 join_the_dots.alternative(
     "from the right, by solving for the output layer, in float32",

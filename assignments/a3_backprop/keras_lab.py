@@ -1,4 +1,4 @@
-"""keras_mlp.ipynb."""
+"""keras_mlp.ipynb: building, compiling, fitting and evaluating a model."""
 
 import numpy as np
 
@@ -40,6 +40,21 @@ build_mlp.mistake(
 )
 build_mlp.mistake(
     "assumed ten classes", "Dense(K)", "Dense(10)", hint="There are ten outputs, whatever K is."
+)
+build_mlp.mistake(
+    "assumed 784 inputs", "Input((D,))", "Input((784,))", hint="The model expects 784 inputs, whatever D is."
+)
+build_mlp.mistake(
+    "left out the output layer",
+    "keras.layers.Dense(K),",
+    "",
+    hint="The model ends at its second hidden layer. It needs an output for each class.",
+)
+build_mlp.mistake(
+    "took the second hidden layer for a linear one",
+    'Dense(50, activation="relu")',
+    "Dense(50)",
+    hint="The second hidden layer is linear. An activation applies only to the layer that it is given to.",
 )
 build_mlp.alternative(
     "functional, ending in a softmax",
@@ -95,6 +110,26 @@ compile_model.mistake(
     "",
     hint='The model reports no metric under the name "accuracy". Check what `compile` is given.',
 )
+compile_model.mistake(
+    "left the metric its own name",
+    '["accuracy"]',
+    "[keras.metrics.SparseCategoricalAccuracy()]",
+    hint='The metric is the right one, but it is not reported under the name "accuracy".',
+)
+compile_model.mistake(
+    "used the metric that compares labels with labels",
+    '["accuracy"]',
+    "[keras.metrics.Accuracy()]",
+    hint="Usually this is the class `Accuracy`, which compares two arrays entry by entry. "
+    "The model gives K numbers for each label.",
+)
+compile_model.mistake(
+    "added momentum",
+    "learning_rate=lr",
+    "learning_rate=lr, momentum=0.9",
+    hint="The first step is right, and the second carries on part of it. "
+    "Plain gradient descent has no momentum.",
+)
 compile_model.alternative(
     "with a loss function and a metric object",
     code="""
@@ -145,6 +180,18 @@ fit_model.mistake(
     "run",
     hint="Usually this is the object that `fit` returns. The dictionary is one of its attributes.",
 )
+fit_model.mistake(
+    "passed the epochs and the batch size by position",
+    "epochs=epochs, batch_size=batch_size",
+    "epochs, batch_size",
+    hint="The epochs and the batch size have changed places. Look at the order in which `fit` takes them.",
+)
+fit_model.mistake(
+    "split the validation data off the training data",
+    "validation_data=(X_val, y_val)",
+    "validation_split=0.2",
+    hint="Part of the training data was held out for validation. The validation set is an argument already.",
+)
 fit_model.alternative("with a progress bar", ", verbose=2", "")
 
 evaluate_model = Exercise(
@@ -164,6 +211,18 @@ evaluate_model.mistake(
     "axis=1",
     "axis=0",
     hint="This is the best example for each class, not the best class for each example.",
+)
+evaluate_model.mistake(
+    "returned the largest output instead of its class",
+    ".argmax(",
+    ".max(",
+    hint="These are the winning outputs. A label is the winner's position.",
+)
+evaluate_model.mistake(
+    "took the largest of the whole batch",
+    "axis=1",
+    "",
+    hint="This is one position in the flattened outputs. Each example needs a label of its own.",
 )
 evaluate_model.alternative(
     "by name, with a direct call",
@@ -190,129 +249,10 @@ one_hot_targets.mistake(
 one_hot_targets.mistake(
     "assumed ten classes", "num_classes=K", "num_classes=10", hint="The rows have ten entries, whatever K is."
 )
+one_hot_targets.mistake(
+    "marked every label of the batch in every row",
+    "keras.utils.to_categorical(y, num_classes=K)",
+    "np.tile(np.isin(np.arange(K), y), (len(y), 1)).astype(float)",
+    hint="Every row has a 1 at every label of the batch. A slice does not pair rows with labels.",
+)
 one_hot_targets.alternative("as a tensor", "keras.utils.to_categorical(y, num_classes=K)", "tf.one_hot(y, K)")
-
-tape_step = Exercise(
-    "tape_step",
-    probe=probes.taped_steps,
-    returns=["the first step's loss", "the second step's loss", "the change in the weights"],
-)
-tape_step.case("a plain model")(lambda rng: (*batch(rng, 8, 4, 3), "plain"))
-tape_step.case("a model with a penalty")(lambda rng: (*batch(rng, 7, 3, 4), "penalty"))
-tape_step.case("a layer that acts differently in training")(lambda rng: (*batch(rng, 9, 6, 3), "batch norm"))
-tape_step.case("a frozen layer", visible=False)(lambda rng: (*batch(rng, 6, 3, 2), "frozen"))
-
-tape_step.mistake(
-    "left out the penalties",
-    " + sum(model.losses)",
-    "",
-    hint="The loss is too small by the penalty that one of the layers asks for.",
-)
-tape_step.mistake(
-    "called the model in inference mode",
-    ", training=True",
-    "",
-    hint="The layers behave as they do at test time. A model has to be told that it is being trained.",
-)
-tape_step.mistake(
-    "never applied the gradients",
-    "optimizer.apply(tape.gradient(loss, weights), weights)",
-    "tape.gradient(loss, weights)",
-    hint="No step was taken. Computing the gradients does not apply them.",
-)
-tape_step.mistake(
-    "returned the loss from after the update",
-    "float(loss)",
-    "float(loss_fn(y, model(X, training=True)) + sum(model.losses))",
-    hint="This is the loss after the step. The one on the tape is from before it.",
-)
-tape_step.alternative(
-    "with apply_gradients",
-    code="""
-    def tape_step(model, loss_fn, optimizer, X, y):
-        with tf.GradientTape() as tape:
-            loss = loss_fn(y, model(X, training=True))
-            if model.losses:
-                loss += tf.add_n(model.losses)
-        variables = model.trainable_variables
-        optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables))
-        return loss
-    """,
-)
-
-multiclass_hinge = Exercise(
-    "multiclass_hinge", probe=probes.loss_and_gradient, returns=["losses", "the gradient of their sum"]
-)
-
-
-def scored(rng: Rng, N: int, K: int) -> Inputs:
-    """Scores are near multiples of 0.4, so that no margin is within rounding of the hinge's kink."""
-    scores = 0.4 * rng.integers(-4, 5, size=(N, K)) + rng.uniform(-0.05, 0.05, (N, K))
-    return rng.integers(K, size=N), scores.astype(np.float32)
-
-
-multiclass_hinge.case("integer labels")(lambda rng: scored(rng, 9, 5))
-
-
-@multiclass_hinge.case("a column of float labels")
-def _(rng: Rng) -> Inputs:
-    y, scores = scored(rng, 7, 4)
-    return y.astype(np.float32)[:, None], scores
-
-
-@multiclass_hinge.case("traced, with the batch size unknown", probe=probes.traced_loss, returns=["losses"])
-def _(rng: Rng) -> Inputs:
-    y, scores = scored(rng, 6, 3)
-    return y.astype(np.float32), scores
-
-
-multiclass_hinge.case("one example of thirteen classes")(lambda rng: scored(rng, 1, 13))
-
-multiclass_hinge.mistake(
-    "counted the true class",
-    "margins * (1 - is_true)",
-    "margins",
-    hint="Every loss is too large by exactly 1. Which class should the sum leave out?",
-)
-multiclass_hinge.mistake(
-    "counted only the worst class",
-    "keras.ops.sum(margins",
-    "keras.ops.max(margins",
-    hint="This is `categorical_hinge`. Every class that misses the margin should count.",
-)
-multiclass_hinge.mistake(
-    "averaged over the batch",
-    "keras.ops.sum(margins * (1 - is_true), axis=1)",
-    "keras.ops.mean(keras.ops.sum(margins * (1 - is_true), axis=1))",
-    hint="This is one number for the whole batch. "
-    "Keras wants each example's loss, and takes the mean itself.",
-)
-multiclass_hinge.mistake(
-    "subtracted the scores the wrong way round",
-    "scores - true_scores",
-    "true_scores - scores",
-    hint="The loss grows as the true class pulls ahead. Check the order of the subtraction.",
-)
-multiclass_hinge.mistake(
-    "relied on knowing the batch size",
-    "(-1,)",
-    "(len(scores),)",
-    hint="Something needs the batch size, or a NumPy value, and neither exists while the graph is traced.",
-)
-multiclass_hinge.mistake(
-    "squeezed away a batch of one",
-    code="""
-    def multiclass_hinge(y_true, scores):
-        true_scores = tf.gather(scores, tf.cast(tf.squeeze(y_true), tf.int32), batch_dims=1)
-        return tf.reduce_sum(tf.nn.relu(scores - true_scores[:, None] + 1), axis=1) - 1
-    """,
-    hint="The labels may have lost their axis. In a batch of one, `squeeze` drops that too.",
-)
-multiclass_hinge.alternative(
-    "with a gather, taking off the true class's 1",
-    code="""
-    def multiclass_hinge(y_true, scores):
-        index = tf.cast(tf.reshape(y_true, [-1, 1]), tf.int32)
-        return tf.reduce_sum(tf.nn.relu(scores - tf.gather(scores, index, batch_dims=1) + 1), axis=1) - 1
-    """,
-)

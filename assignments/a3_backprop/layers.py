@@ -164,6 +164,12 @@ sigmoid.mistake(
     "0.5 - 0.5 *",
     hint="This curve falls from 1 to 0. Check the sign in the exponent.",
 )
+sigmoid.mistake(
+    "applied the sigmoid twice",
+    "out = cache",
+    "out = 1 / (1 + np.exp(-cache))",
+    hint="The slope is taken at the output, as if that were the input. What is in your cache?",
+)
 sigmoid.alternative("by the plain formula", "0.5 + 0.5 * np.tanh(0.5 * x)", "1 / (1 + np.exp(-x))")
 sigmoid.alternative(
     "clipping the input", "0.5 + 0.5 * np.tanh(0.5 * x)", "1 / (1 + np.exp(-x.clip(-50, 50)))"
@@ -189,6 +195,12 @@ tanh.mistake(
     "return out, out",
     "return out, x",
     hint="The derivative squares the output of tanh. What is in your cache?",
+)
+tanh.mistake(
+    "squared the whole bracket",
+    "(1 - out**2)",
+    "(1 - out) ** 2",
+    hint="This slope differs at x and -x, and that of tanh does not. Check what is squared.",
 )
 tanh.alternative(
     "caching the input", "return out, out", "return out, x", also=[("* (1 - out**2)", "/ np.cosh(out) ** 2")]
@@ -254,7 +266,8 @@ leaky_relu.mistake(
     "blocked the gradient on the negative side",
     "slope * dout",
     "0",
-    hint="This is the backward pass of a plain ReLU. The leak carries gradient too.",
+    hint="This is the backward pass of a plain ReLU. "
+    "The leak carries gradient too, and an array of integers cannot hold its slope.",
 )
 leaky_relu.alternative("as a maximum", "np.where(positive, x, slope * x)", "np.maximum(x, slope * x)")
 
@@ -297,6 +310,25 @@ maxout.mistake(
     "winners[:, :, None] == np.arange(P)",
     "np.ones(P)",
     hint="The losing pieces got gradient too, though a small nudge to them changes nothing.",
+)
+maxout.mistake(
+    "took a winner's place in its unit for its column",
+    code="""
+    def maxout_backward(dout, cache):
+        winners, P = cache
+        dx = np.zeros((len(dout), dout.shape[1] * P))
+        np.put_along_axis(dx, winners, dout, axis=1)
+        return dx
+    """,
+    hint="All of the gradient lands in the first P columns. "
+    "A winner's index counts from the start of its own unit.",
+)
+maxout.mistake(
+    "tiled the upstream gradient",
+    "(dout[:, :, None] * won)",
+    "(np.tile(dout, P).reshape(won.shape) * won)",
+    hint="The winners are right, but get other units' gradients. "
+    "A unit's pieces are adjacent: compare `np.tile` with `np.repeat`.",
 )
 maxout.alternative(
     "with put_along_axis",

@@ -1,13 +1,11 @@
-"""backprop.ipynb: whole networks, their training, and the challenge."""
+"""backprop.ipynb: whole networks, and their losses."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
-from assignments.staff_data import challenge_images, students_rng
-from autograder.exercise import Exercise, Inputs, Known, Rng
-from chainrule import data
-from chainrule.probes import accuracy_bands
+from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes import networks as probes
 
 
@@ -39,6 +37,18 @@ count_parameters.mistake(
     "(D + 1) * M",
     "D * (M + 1)",
     hint="The weights are right. Does a layer have a bias for each input, or for each output?",
+)
+count_parameters.mistake(
+    "gave the output layer no biases",
+    "return sum(",
+    "return -sizes[-1] + sum(",
+    hint="The count is short by the size of the output layer, which has biases too.",
+)
+count_parameters.mistake(
+    "counted biases for the inputs too",
+    "return sum(",
+    "return sizes[0] + sum(",
+    hint="The count is over by the number of inputs. Those are data, and have no biases.",
 )
 count_parameters.alternative(
     "as a dot product",
@@ -93,6 +103,12 @@ init_mlp.mistake(
     "rng.normal",
     "np.random.normal",
     hint="The randomness comes from somewhere other than the `rng` argument.",
+)
+init_mlp.mistake(
+    "gave every layer the first one's fan-in",
+    "np.sqrt(D)",
+    "np.sqrt(sizes[0])",
+    hint="The first layer's scale is right, and a later one's is not. Each layer has a fan-in of its own.",
 )
 init_mlp.alternative(
     "drawing single precision, from the last layer back",
@@ -177,7 +193,7 @@ two_layer_loss.alternative(
 mlp = Exercise("mlp", functions=["mlp_forward", "mlp_backward"], loop_free=("N",))
 
 
-def both_ways(name: str, sizes: list[int], visible: bool = True, in_order: bool = True) -> None:
+def both_ways(name: str, sizes: list[int], in_order: bool = True, **how: Any) -> None:
     """The backward case comes first, so that the rule on loops watches both passes."""
 
     def draw(rng: Rng, N: int = 7) -> Inputs:
@@ -185,17 +201,20 @@ def both_ways(name: str, sizes: list[int], visible: bool = True, in_order: bool 
         X, dscores = rng.normal(size=(N, sizes[0])), rng.normal(size=(N, sizes[-1]))
         return X, params if in_order else shuffled(rng, params), dscores
 
-    mlp.case(f"backward, {name}", visible=visible, probe=probes.gradients_with_sine, returns=["dX", "grads"])(
-        draw
-    )
-    mlp.case(f"forward, {name}", visible=visible, probe=probes.scores_with_sine, returns=["scores"])(
+    mlp.case(f"backward, {name}", probe=probes.gradients_with_sine, returns=["dX", "grads"], **how)(draw)
+    mlp.case(f"forward, {name}", probe=probes.scores_with_sine, returns=["scores"], **how)(
         lambda rng: draw(rng)[:2]
     )
 
 
 both_ways("three layers", [4, 6, 5, 3])
 both_ways("one layer", [5, 2])
-both_ways("eleven layers, keys in any order", [3] * 12, in_order=False)
+both_ways(
+    "eleven layers, keys in any order",
+    [3] * 12,
+    in_order=False,
+    hint="Here the keys are shuffled, and some hold two digits. A layer's number gives its place.",
+)
 both_ways("two layers", [2, 8, 12], visible=False)
 
 mlp.mistake(
@@ -221,6 +240,20 @@ mlp.mistake(
     "forward, backward = activation",
     "forward, backward = (lambda x: (np.maximum(x, 0), x)), (lambda dout, x: dout * (x > 0))",
     hint="This is a ReLU network, but the check passed in another activation.",
+)
+mlp.mistake(
+    "sorted the layers' names as text",
+    "for layer in range(1, depth + 1):",
+    "order = sorted(range(1, depth + 1), key=str)\n    for layer in order:",
+    also=[("layer < depth", "layer != order[-1]")],
+    hint='The layers run in alphabetical order, in which "W10" comes before "W2".',
+)
+mlp.mistake(
+    "went through the activations' caches forwards",
+    "backward(dh, bends[layer])",
+    "backward(dh, bends[len(affines) - layer])",
+    hint="On the way back, the activations get their caches in the order of the forward pass. "
+    "Which of them is undone first?",
 )
 mlp.alternative(
     "with a stack of caches",
@@ -275,82 +308,3 @@ mlp_loss.mistake(
     "halved the penalty", "2 * reg", "reg", also=[("loss += reg", "loss += reg / 2")], hint=HALVED
 )
 mlp_loss.alternative("telling weights by their shape", 'name.startswith("W")', "value.ndim == 2")
-
-train = Exercise("train", probe=probes.train_on_wave, returns=["params", "losses"])
-
-
-def run(rng: Rng, N: int, epochs: int, batch_size: int) -> Inputs:
-    params = {"u": rng.normal(size=3), "v": rng.normal(size=1)}
-    return params, rng.normal(size=(N, 3)), rng.normal(size=N), rng.uniform(0.1, 0.3), epochs, batch_size, rng
-
-
-train.case("one epoch")(lambda rng: run(rng, 12, 1, 4))
-train.case("three epochs, with a short last batch")(lambda rng: run(rng, 14, 3, 5))
-train.case(
-    "the caller's params are left alone",
-    hint="This case also demands that the dictionary and the arrays that the caller passed in stay as they "
-    "were.",
-    keeps_inputs=True,
-)(lambda rng: run(rng, 8, 1, 8))
-train.case("a batch larger than the data", visible=False)(lambda rng: run(rng, 6, 4, 10))
-
-STEP = "params = {name: value - lr * grads[name] for name, value in params.items()}"
-train.mistake(
-    "stepped uphill", "value - lr", "value + lr", hint="The gradient points the way in which the loss grows."
-)
-train.mistake(
-    "shuffled only once",
-    "minibatches(len(X), batch_size, rng)",
-    "batches",
-    also=[("losses = []", "losses, batches = [], minibatches(len(X), batch_size, rng)")],
-    hint="The first epoch is right, but the later ones go through the same batches again.",
-)
-train.mistake(
-    "changed the caller's arrays",
-    STEP,
-    "for name in params: params[name] -= lr * grads[name]",
-    hint="The dictionary or an array that the caller passed in was written to. "
-    "Check the update, and any shuffle in place.",
-)
-train.mistake(
-    "recorded one loss per epoch",
-    "    losses.append(loss)",
-    "losses.append(loss)",
-    hint="There are as many losses as epochs. There should be one for each step.",
-)
-train.mistake(
-    "trained on all the data at every step",
-    "X[batch], y[batch]",
-    "X, y",
-    hint="Every step saw the whole data set. The batch's indices are not being used.",
-)
-train.alternative(
-    "in place, on a copy",
-    STEP,
-    "for name in grads: params[name] -= lr * grads[name]",
-    also=[("losses = []", "losses, params = [], {name: value.copy() for name, value in params.items()}")],
-)
-
-BANDS = [0.80, 0.83, 0.85]
-best_mlp = Exercise("best_mlp", judge=accuracy_bands, seconds=5)
-
-
-@best_mlp.case("the public test images", hidden=False, probe=probes.label_public_images)
-def _(rng: Rng) -> Known:
-    return Known((rng,), {"labels": data.fashion_mnist().y_test, "bands": BANDS})
-
-
-@best_mlp.case("unseen images", visible=False)
-def _(rng: Rng) -> Known:
-    train, (images, labels) = challenge_images(rng, 10_000, 4000)
-    return Known((*train, images, students_rng(rng)), {"labels": labels, "bands": BANDS})
-
-
-best_mlp.mistake(
-    "scaled the training images but not the new ones",
-    "(X_new - centre) / scale",
-    "X_new",
-    also=[("[(0.2, 18), (0.06, 5), (0.015, 2)]", "[(0.2, 2)]")],  # a short run shows it as well
-    hint="Does the loss fall, and are the new images prepared exactly as the training ones are?",
-)
-best_mlp.alternative("with two hidden layers", "160, 10]", "128, 64, 10]")

@@ -19,7 +19,10 @@ def both_ways(op: Callable, inputs: Any, settings: dict[str, Any], dout: np.ndar
     if not isinstance(grads, tuple | list) or len(grads) != len(inputs):
         raise TypeError("the backward function returns a tuple with a gradient for each input, as in (dx,)")
     if not all(map(partial(np.array_equal, equal_nan=True), grads, result[1](dout))):
-        raise ValueError("a second call of `backward` gives other gradients: what did the first change?")
+        raise ValueError(
+            "a second call of `backward` gives other gradients: "
+            "look for an array that is made outside it and changed inside"
+        )
     return result[0], *grads
 
 

@@ -77,6 +77,10 @@ def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]
 
     options: dict[str, Any] = {
         "penalty": {"kernel_regularizer": keras.regularizers.L2(0.3)},
+        "two penalties": {
+            "kernel_regularizer": keras.regularizers.L2(0.3),
+            "bias_regularizer": keras.regularizers.L2(0.7),
+        },
         "frozen": {"trainable": False},
     }
     hidden = [keras.layers.Dense(5, "tanh", **options.get(feature, {}))]

@@ -80,12 +80,12 @@ def is_scaled_normal(got: Any, want: Any, sizes: list[int], gain: float, rng: An
         if name[0] == "b":
             if drawn["largest"] != 0:
                 return "the biases should start at 0"
-        elif complaint := _normal_weights(drawn, gain / np.sqrt(expected["shape"][0])):
+        elif complaint := _normal_weights(name, drawn, gain / np.sqrt(expected["shape"][0])):
             return complaint
     return None
 
 
-def _normal_weights(drawn: dict[str, Any], std: float) -> str | None:
+def _normal_weights(name: str, drawn: dict[str, Any], std: float) -> str | None:
     if not drawn["repeats"]:
         return "the same `rng` state gave different weights"
     if not drawn["varies"]:
@@ -95,7 +95,8 @@ def _normal_weights(drawn: dict[str, Any], std: float) -> str | None:
     if not drawn["largest"] > 2.5 * drawn["std"]:
         return "the weights do not follow a normal distribution"
     if not 0.94 < drawn["std"] / std < 1.06:
-        return f"a layer's standard deviation is {'below' if drawn['std'] < std else 'above'} gain / sqrt(D)"
+        layer = "the first layer" if name == "W1" else "a later layer"
+        return f"{layer}'s standard deviation is {'below' if drawn['std'] < std else 'above'} gain / sqrt(D)"
     return None
 
 

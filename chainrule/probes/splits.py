@@ -49,6 +49,8 @@ def is_kfold(draws: Any, want: Any, N: int, num_folds: int, rng: Any) -> str | N
         return "every index should be in exactly one validation set"
     if max(map(len, vals)) - min(map(len, vals)) > 1:
         return "the validation sets differ in size by more than one"
+    if any(len(train) + len(val) == N and np.isin(val, train).any() for train, val in folds):
+        return "a training set has the right size, but shares indices with its validation set"
     if not all(_covers(fold, N) for fold in folds):
         return "a training set should hold exactly the indices that its validation set does not"
     return _shuffled([draw[0][1] for draw in draws])

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from assignments.a3_backprop.networks import best_mlp
+from assignments.a3_backprop.training import best_mlp
 from assignments.a5_cnn.network import classify_scenes
 from assignments.staff_data import challenge_images
 from chainrule import data
