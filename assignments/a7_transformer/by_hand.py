@@ -128,8 +128,7 @@ def _(rng: Rng) -> Inputs:
 
 @peeks.case(
     "a faint leak",
-    visible=False,
-    hint="This leak is a few millionths. That is far above rounding, but `np.allclose` can overlook it.",
+    hint="This leak moves outputs of about 10 by a few millionths. That is far above rounding, and counts.",
 )
 def _(rng: Rng) -> Inputs:
     return layers(rng, 4, [np.triu_indices(4, 1)], size=3e-6)
@@ -154,6 +153,13 @@ peeks.mistake(
     "[:, :t]",
     "[:, : t + 1]",
     hint="A sound layer's output may move at the changed position and after it, and by rounding anywhere.",
+)
+peeks.mistake(
+    "overlooked a faint leak",
+    "np.abs(layer(changed) - before)[:, :t].max() > 1e-9",
+    "not np.allclose(layer(changed)[:, :t], before[:, :t])",
+    hint="Only the faint leak is missed: the change is too small, or the tolerance too wide. "
+    "Note that `np.allclose` has a relative tolerance too, which grows with the outputs.",
 )
 peeks.alternative(
     "cutting off the future",

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 LEAD = 5
+BIAS = 10  # keeps every output far from 0, where a relative tolerance would catch a faint leak by luck
 
 
 def looks_back(got: Any, table: np.ndarray, D: int, back: int) -> str | None:
@@ -29,7 +30,7 @@ def _mixing_layer(mixing: np.ndarray, normalized: bool) -> Callable[[np.ndarray]
         if normalized:
             x = (x - x.mean(axis=-1, keepdims=True)) / x.std(axis=-1, keepdims=True)
         T = x.shape[1]  # cutting off the future is a sound test too
-        return np.einsum("tsd,nsd->ntd", mixing[:T, :T], x) + rounding
+        return np.einsum("tsd,nsd->ntd", mixing[:T, :T], x) + BIAS + rounding
 
     return layer
 
