@@ -241,6 +241,13 @@ train_classifier.mistake(
     also=[("b -= lr", "b += lr")],
     hint="The steps go uphill: the gradient points to where the loss grows.",
 )
+train_classifier.mistake(
+    "averaged both gradients a second time",
+    "(rows.T @ dscores)",
+    "(rows.T @ dscores) / len(batch)",
+    also=[("dscores.sum(", "dscores.mean(")],
+    hint="The steps are too small. `dscores` is divided by the batch size already.",
+)
 train_classifier.alternative(
     "with the bias trick",
     code="""
@@ -301,6 +308,13 @@ positive_probability.mistake(
 )
 positive_probability.mistake(
     "returned log-probabilities", "np.exp(", "(", hint="These are the logarithms of the probabilities."
+)
+positive_probability.mistake(
+    "took the sigmoid of one logit",
+    "np.exp(log_softmax(X @ W + b))[:, 1]",
+    "1 / (1 + np.exp(-(X @ W + b)[:, 1]))",
+    hint="This is the sigmoid of class 1's logit alone. "
+    "The model was trained with a softmax, in which both logits count.",
 )
 positive_probability.alternative(
     "as a sigmoid",

@@ -71,6 +71,24 @@ clipped_matches.mistake(
     "len(words) - n",
     hint="The total is one n-gram short. Where does a sentence's last one start?",
 )
+clipped_matches.mistake(
+    "counted distinct n-grams in the total",
+    "found.total()",
+    "len(found)",
+    hint="The total counts a repeated n-gram once. Every occurrence in the candidate counts.",
+)
+clipped_matches.mistake(
+    "read only the first reference",
+    "in references:",
+    "in references[:1]:",
+    hint="Matches in the later references are missed. Any one of them can allow an n-gram.",
+)
+clipped_matches.mistake(
+    "gave a short candidate a negative total",
+    "found.total()",
+    "len(candidate) - n + 1",
+    hint="The total is below 0 when the candidate is much shorter than n. It is a count.",
+)
 clipped_matches.alternative(
     "with lists",
     code="""
@@ -157,6 +175,28 @@ bleu.mistake(
     " ** (1 / max_n)",
     "",
     hint="This is the product of the precisions. A geometric mean also takes a root.",
+)
+bleu.mistake(
+    "carried the counts over from one n to the next",
+    "for words, own in pairs], axis=0)",
+    "for words, own in pairs for n in range(1, n + 1)], axis=0)",
+    hint="Each precision also holds the counts of the shorter n-grams. Every n has counts of its own.",
+)
+bleu.mistake(
+    "took the arithmetic mean of the precisions",
+    "product *= matches / total",
+    "product += matches / total",
+    also=[("product = 1.0", "product = 0.0"), ("product ** (1 / max_n)", "product / max_n")],
+    hint="This is the ordinary mean of the precisions. BLEU takes the geometric one.",
+)
+bleu.mistake(
+    "averaged the sentences' scores",
+    "    product = 1.0\n",
+    "    if len(pairs) > 1:\n"
+    "        return np.mean([bleu([words], [own], max_n) for words, own in pairs])\n"
+    "    product = 1.0\n",
+    hint="Each candidate got a score of its own, and those were averaged. "
+    "BLEU adds up the counts of the whole corpus first.",
 )
 bleu.alternative(
     "with logarithms",

@@ -162,6 +162,13 @@ decoder_step.mistake(
     also=[("djoined[:, D:]", "djoined[:, :-D]"), ("djoined[:, :D]", "djoined[:, -D:]")],
     hint="The LSTM's inputs are in the other order. The first D rows of Wx are for the word.",
 )
+decoder_step.mistake(
+    "cut the joined gradient in half",
+    "djoined[:, D:]",
+    "np.split(djoined, 2, axis=1)[1]",
+    also=[("djoined[:, :D]", "np.split(djoined, 2, axis=1)[0]")],
+    hint="The joined gradient is cut in the middle. The word and the context need not be equally wide.",
+)
 decoder_step.alternative(
     "with hstack and split",
     "np.concatenate([x, context], axis=1)",
@@ -229,6 +236,12 @@ caption_loss.mistake(
     "dh",
     hint="Only W_first's gradient is wrong. Look at what `first_state` does after its matrix product.",
 )
+caption_loss.mistake(
+    "took the first tanh's slope at the last state",
+    "h0**2",
+    "h**2",
+    hint="W_first's gradient uses the state that the loop ended with. Which state did its tanh make?",
+)
 caption_loss.alternative(
     "with one pass over time in each direction",
     code="""
@@ -293,6 +306,14 @@ greedy_captions.mistake(
     "(h, c, alpha), _",
     "(h, _, alpha), _",
     hint="Only the first step is right. The LSTM has two states to hand on.",
+)
+greedy_captions.mistake(
+    "recorded the word that was read",
+    "        ids.append(word)\n",
+    "",
+    also=[("        word = np.argmax(", "        ids.append(word)\n        word = np.argmax(")],
+    hint="The ids begin with START and lack the last choice. "
+    "They should be the words that each step chooses, not those that it reads.",
 )
 greedy_captions.alternative(
     "filling arrays",

@@ -57,6 +57,26 @@ multi_hot_vectorizer.mistake(
     "layer = layer.adapt(sentences)",
     hint="The function must return the layer. `adapt` itself returns `None`.",
 )
+multi_hot_vectorizer.mistake(
+    "took only the longest runs",
+    "ngrams=ngrams",
+    "ngrams=(ngrams,)",
+    hint="The vocabulary holds only runs of exactly `ngrams` words. "
+    "Keras reads a tuple as the only lengths to take.",
+)
+multi_hot_vectorizer.mistake(
+    "left the output mode at its default",
+    ' output_mode="multi_hot",',
+    "",
+    hint="The layer gives a sequence of ids, which is its default. Check the mode.",
+)
+multi_hot_vectorizer.mistake(
+    "padded the vectors to max_tokens",
+    "ngrams=ngrams",
+    "ngrams=ngrams, pad_to_max_tokens=True",
+    hint="The vectors are `max_tokens` wide even when the vocabulary is smaller. "
+    "They should have one entry per token.",
+)
 multi_hot_vectorizer.alternative("listing the lengths", "ngrams=ngrams", "ngrams=tuple(range(1, ngrams + 1))")
 
 sequence_vectorizer = Exercise("sequence_vectorizer", probe=vectorized, returns=VECTORIZED)
@@ -84,6 +104,20 @@ sequence_vectorizer.mistake(
     "max_tokens=max_tokens",
     "max_tokens=max_tokens + 2",
     hint="The vocabulary is two entries too long. Keras's limit includes the special tokens already.",
+)
+sequence_vectorizer.mistake(
+    "switched the standardization off",
+    "output_sequence_length=length",
+    "output_sequence_length=length, standardize=None",
+    hint="Capitals and punctuation make tokens of their own. "
+    "The layer's default standardization is the one to use.",
+)
+sequence_vectorizer.mistake(
+    "swapped max_tokens and the length",
+    "max_tokens=max_tokens, output_sequence_length=length",
+    "max_tokens=length, output_sequence_length=max_tokens",
+    hint="The two sizes have changed places. "
+    "One limits the vocabulary, and the other is the length of a row.",
 )
 sequence_vectorizer.alternative("adapting to a tensor", "adapt(sentences)", "adapt(tf.constant(sentences))")
 
@@ -117,6 +151,19 @@ def add_compile_variants(exercise: Exercise) -> None:
         'Dense(2, activation="sigmoid")',
         also=[("from_logits=True", "")],
         hint="Each output is squashed by itself, so the two do not add up to 1.",
+    )
+    exercise.mistake(
+        "ended in a ReLU",
+        "Dense(2)",
+        'Dense(2, activation="relu")',
+        hint="The last layer cuts off negative scores. Logits need no activation.",
+    )
+    exercise.mistake(
+        "ended in one sigmoid",
+        "Dense(2)",
+        'Dense(1, activation="sigmoid")',
+        also=[("SparseCategoricalCrossentropy(from_logits=True)", "BinaryCrossentropy()")],
+        hint="The model has one output. The exercise asks for one for each of the two classes.",
     )
     exercise.alternative(
         "with a softmax", "Dense(2)", 'Dense(2, activation="softmax")', also=[("from_logits=True", "")]
@@ -206,6 +253,24 @@ build_bilstm.mistake(
     "Embedding(V + 1,",
     hint="The embedding has one row too many. V counts the padding id already.",
 )
+build_bilstm.mistake(
+    "gave each direction 2H units",
+    "LSTM(H)",
+    "LSTM(2 * H)",
+    hint="Each direction has 2H units. `Bidirectional` joins two LSTMs, and so doubles the width by itself.",
+)
+build_bilstm.mistake(
+    "shared H between the directions",
+    "LSTM(H)",
+    "LSTM(H // 2)",
+    hint="Each direction has half of H units. H is the size of one LSTM, not of both together.",
+)
+build_bilstm.mistake(
+    "added the two directions",
+    "LSTM(H))",
+    'LSTM(H), merge_mode="sum")',
+    hint="The two directions' states are added up. They should stand side by side.",
+)
 build_bilstm.alternative(
     "functional, with the mask passed by hand",
     code="""
@@ -226,10 +291,12 @@ nearest_words = Exercise(
 
 @nearest_words.case("rows of different lengths")
 def _(rng: Rng, V: int = 12, D: int = 5) -> Inputs:
-    return rng.normal(size=(V, D)) * rng.uniform(0.2, 5, (V, 1)), int(rng.integers(1, V)), 4
+    return rng.normal(size=(V, D)) * rng.uniform(0.2, 5, (V, 1)), int(rng.integers(1, V // 2)), 4
 
 
-@nearest_words.case("every other word", visible=False)
+@nearest_words.case(
+    "every other word", hint="Here all the other words are due, even those with a negative similarity."
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(9, 3)), 0, 8
 
@@ -251,6 +318,31 @@ nearest_words.mistake(
     "argsort(-similarity)",
     "argsort(similarity)",
     hint="These are the least similar words. Unlike a distance, a similarity is best when large.",
+)
+nearest_words.mistake(
+    "numbered the words after deleting one",
+    code="""
+    def nearest_words(E, word, k):
+        others = np.delete(E, word, axis=0)
+        similarity = others @ E[word] / np.linalg.norm(others, axis=1) / np.linalg.norm(E[word])
+        ids = np.argsort(-similarity)[:k]
+        return ids, similarity[ids]
+    """,
+    hint="The ids after `word` are one too small. "
+    "They count the rows of an array that `word` was taken out of.",
+)
+nearest_words.mistake(
+    "set the word's own similarity to 0",
+    "order = np.argsort(-similarity)",
+    "similarity[word] = 0\n    order = np.argsort(-similarity)",
+    also=[("order[order != word]", "order")],
+    hint="The word itself is among the neighbours, with a similarity of 0. A cosine can be lower than that.",
+)
+nearest_words.mistake(
+    "normalized the columns",
+    "axis=1",
+    "axis=0",
+    hint="The columns were scaled to length 1. A word's vector is a row.",
 )
 nearest_words.alternative(
     "ruling the word out first",

@@ -94,6 +94,30 @@ lstm_step.mistake(
     "(np.exp(a_g) - np.exp(-a_g)) / (np.exp(a_g) + np.exp(-a_g))",
     hint="An exponential overflowed, and infinity over infinity is NaN. NumPy has a safe tanh.",
 )
+lstm_step.mistake(
+    "dealt the columns out to the gates in turn",
+    "np.split(x @ Wx + h @ Wh + b, 4, axis=1)",
+    "(x @ Wx + h @ Wh + b).reshape(len(x), -1, 4).transpose(2, 0, 1)",
+    also=[
+        (
+            "np.concatenate([da_i, da_f, da_g, da_o], axis=1)",
+            "np.stack([da_i, da_f, da_g, da_o], axis=2).reshape(len(x), -1)",
+        )
+    ],
+    hint="Each gate got every fourth column. A gate's columns stand side by side, in one block.",
+)
+lstm_step.mistake(
+    "put the candidate through a sigmoid before its tanh",
+    "np.tanh(a_g)",
+    "np.tanh(sigmoid(a_g))",
+    hint="The candidate is squashed twice. Only the three gates go through the sigmoid.",
+)
+lstm_step.mistake(
+    "gave the candidate a sigmoid's slope",
+    "(1 - g**2)",
+    "g * (1 - g)",
+    hint="Going backward, the candidate is treated like a gate. Its activation has another slope.",
+)
 lstm_step.alternative(
     "with all the gates in one array",
     code="""

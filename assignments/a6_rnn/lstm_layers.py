@@ -51,6 +51,14 @@ stacked.mistake(
     also=[("grads[::-1]", "grads")],
     hint="`dout` was handed to the first layer. Which layer produced the output?",
 )
+stacked.mistake(
+    "gave dout to every layer",
+    "dout, _, _, dWx",
+    "dx, _, _, dWx",
+    also=[("return dout,", "return dx,")],
+    hint="Every layer gets the top's `dout`. "
+    "A lower layer's output went into the layer above, and its gradient comes from there.",
+)
 stacked.alternative(
     "by recursion",
     code="""

@@ -117,6 +117,12 @@ rnn_step.mistake(
     "a = x @ Wx + h @ Wh + b\n    h_next = (np.exp(a) - np.exp(-a)) / (np.exp(a) + np.exp(-a))",
     hint="An exponential overflowed, and infinity over infinity is NaN. `np.tanh` is safe for any input.",
 )
+rnn_step.mistake(
+    "added the bias twice",
+    "h @ Wh + b",
+    "h @ Wh + 2 * b",
+    hint="The bias is in the sum twice, as it is when both products come from an affine layer.",
+)
 rnn_step.alternative(
     "as one affine layer on the joined inputs",
     code="""
@@ -274,6 +280,18 @@ sequence_loss.mistake(
     "dscores[mask] = dreal",
     "dscores.flat = softmax_loss(scores.reshape(y.size, -1), y.ravel())[1] / mask.mean()",
     hint="The loss is right, but padded positions still receive a gradient.",
+)
+sequence_loss.mistake(
+    "averaged each sequence first",
+    code="""
+    def sequence_loss(scores, y, mask):
+        log_probs = scores - np.logaddexp.reduce(scores, axis=2, keepdims=True)
+        hot = np.eye(scores.shape[2])[y]
+        shares = (mask / np.maximum(mask.sum(axis=1, keepdims=True), 1) / len(y))[..., None]
+        return -np.sum(shares * hot * log_probs), shares * (np.exp(log_probs) - hot)
+    """,
+    hint="Each sequence counts equally, so a position of a short one counts for more. "
+    "Take one mean over the real positions of the whole batch.",
 )
 sequence_loss.alternative(
     "multiplying by the mask",

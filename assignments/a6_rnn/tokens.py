@@ -72,6 +72,32 @@ standardize.mistake(
     "spaced.strip()",
     hint="There are runs of several spaces between words.",
 )
+standardize.mistake(
+    "stripped the accents by encoding to ASCII",
+    "sentence).lower()",
+    'sentence).encode("ascii", "ignore").decode().lower()',
+    hint="Everything outside ASCII is deleted, not just the accents. "
+    "Other letters should stay, and other punctuation should become a space.",
+)
+standardize.mistake(
+    "turned apostrophes into spaces",
+    ' and c not in "\'’"',
+    "",
+    hint="Apostrophes split their words, like other punctuation. "
+    "They have a rule of their own, which comes first.",
+)
+standardize.mistake(
+    "kept the underscore",
+    "c.isalnum()",
+    'c.isalnum() or c == "_"',
+    hint="The underscore stays, though it is no letter or digit. In a regular expression, `\\w` matches it.",
+)
+standardize.mistake(
+    "shortened the runs of spaces only once",
+    '" ".join(spaced.split())',
+    'spaced.replace("  ", " ").strip()',
+    hint="Long runs of spaces are only halved. A run of any length should become one space.",
+)
 standardize.alternative(
     "with regular expressions",
     code=r"""
@@ -178,6 +204,19 @@ stem.mistake(
     "word = word.removesuffix",
     hint="The search went on after a rule was applied.",
 )
+stem.mistake(
+    "left out the replacement",
+    " + replacement",
+    "",
+    hint="The suffix is cut off, but the rule's replacement is not put in its place.",
+)
+stem.mistake(
+    "gave up at a rule that did not fit",
+    "if word.endswith(suffix) and len(word) - len(suffix) >= 3:",
+    "if word.endswith(suffix):\n            if len(word) - len(suffix) < 3:\n                break",
+    hint="The search ends at the first suffix that matches, even when too little stands before it. "
+    "A later rule can still fit.",
+)
 stem.alternative(
     "with a slice",
     "word.endswith(suffix) and len(word) - len(suffix) >= 3",
@@ -217,9 +256,23 @@ tokenize.mistake(
     'standard.split(" ")',
     hint='An empty string became a token. Compare `"".split(" ")` with `"".split()`.',
 )
+tokenize.mistake(
+    "took the characters of the raw sentence",
+    "list(standard)",
+    "list(sentence)",
+    hint="The characters still hold capitals and punctuation. Both levels start from the standard form.",
+)
+tokenize.mistake(
+    "stemmed at the character level",
+    "list(standard)",
+    'list(" ".join(map(stem, standard.split())))',
+    hint="The characters are those of the stems. Only the word level is stemmed.",
+)
 tokenize.alternative(
     "with map", "[stem(word) for word in standard.split()]", "list(map(stem, standard.split()))"
 )
+
+SHORT_RUNS = "The last runs are too short: a slice past the end gives no error."
 
 ngrams = Exercise("ngrams")
 
@@ -251,13 +304,32 @@ ngrams.mistake(
     "ran past the end",
     " - n + 1",
     "",
-    hint="The last runs are too short: a slice past the end gives no error.",
+    hint=SHORT_RUNS,
 )
 ngrams.mistake(
     "did not let the runs overlap",
     "range(len(tokens) - n + 1)",
     "range(0, len(tokens) - n + 1, n)",
     hint="A run starts at every position, so neighbouring runs overlap.",
+)
+ngrams.mistake(
+    "ran past the end of a list that is long enough",
+    "range(len(tokens) - n + 1)",
+    "range(len(tokens)) if len(tokens) >= n",
+    hint=SHORT_RUNS,
+)
+ngrams.mistake(
+    "did not join the runs",
+    '" ".join(tokens[start : start + n])',
+    "tokens[start : start + n]",
+    hint="The runs are right, but each is still a sequence of tokens. It should be one string.",
+)
+ngrams.mistake(
+    "dropped repeated runs",
+    "return [",
+    "return list(dict.fromkeys([",
+    also=[("n + 1)]", "n + 1)]))")],
+    hint="A run that occurs twice is listed once. Repeats stay.",
 )
 ngrams.alternative(
     "with zip",

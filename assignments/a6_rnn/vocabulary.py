@@ -51,6 +51,18 @@ commonest_pair.mistake(
     "max(totals, key=lambda pair: (totals[pair], pair))",
     hint="A tie went to the pair that sorts last. The count should be largest, but the pair smallest.",
 )
+commonest_pair.mistake(
+    "overwrote a pair's total",
+    "+= count",
+    "= count",
+    hint="A pair holds the count of one word. It occurs in several, and their counts add up.",
+)
+commonest_pair.mistake(
+    "counted a pair once per word",
+    "zip(symbols, symbols[1:], strict=False)",
+    "set(zip(symbols, symbols[1:]))",
+    hint="A pair that stands twice in one word was counted once for it.",
+)
 commonest_pair.alternative(
     "sorting first",
     "min(totals, key=lambda pair: (-totals[pair], pair))",
@@ -109,6 +121,24 @@ merge_pair.mistake(
     """,
     hint="The end of a longer symbol was taken for the first symbol of the pair.",
 )
+merge_pair.mistake(
+    "merged only the first occurrence",
+    "== pair else",
+    "== pair and len(merged) == at else",
+    hint="Only the first occurrence is merged. The later ones should be too.",
+)
+merge_pair.mistake(
+    "never found the pair",
+    "tuple(symbols[at : at + 2])",
+    "symbols[at : at + 2]",
+    hint="Nothing is merged. Check the test for a match: a list never equals a tuple, whatever they hold.",
+)
+merge_pair.mistake(
+    "compared the joined text",
+    "tuple(symbols[at : at + 2]) == pair",
+    '"".join(symbols[at : at + 2]) == "".join(pair)',
+    hint="Two symbols were merged that spell the same text as the pair, but are cut at another place.",
+)
 merge_pair.alternative(
     "looking back",
     code="""
@@ -164,6 +194,28 @@ build_vocabulary.mistake(
     "for token in set(document))",
     hint="A token that is repeated within a document was counted once.",
 )
+build_vocabulary.mistake(
+    "cut the list before breaking the ties",
+    "sorted(counts,",
+    "sorted(dict(counts.most_common(size - 1)),",
+    hint="Among equal counts, the tokens that were met first got the places. "
+    "Ties must be settled before the list is cut.",
+)
+build_vocabulary.mistake(
+    "took most_common(size) as it is",
+    "sorted(counts, key=lambda token: (-counts[token], token))",
+    "dict(counts.most_common(size))",
+    also=[("[:size]", "")],
+    hint="There is one entry too many, since the unknown token takes a place. "
+    "Also, equal counts are in the order in which they were met.",
+)
+build_vocabulary.mistake(
+    "broke ties in reverse order",
+    "(-counts[token], token))",
+    "(counts[token], token), reverse=True)",
+    hint="Tokens with equal counts are in reverse alphabetical order. "
+    "Reversing a sort reverses its ties too.",
+)
 build_vocabulary.alternative(
     "with np.unique",
     code="""
@@ -200,6 +252,20 @@ encode.mistake(
     "token, 0)",
     "token)",
     hint="An unknown token became `None`. See the second argument of `dict.get`.",
+)
+encode.mistake(
+    "added unknown tokens to the vocabulary",
+    "vocabulary.get(",
+    "vocabulary.setdefault(",
+    hint="Looking up a token changes the vocabulary, as `setdefault` or an assignment does. "
+    "It should only be read.",
+)
+encode.mistake(
+    "gave unknown tokens a new id",
+    "token, 0)",
+    "token, len(vocabulary))",
+    hint="An unknown token gets an id past the end of the vocabulary, which has an entry for such tokens "
+    "already.",
 )
 encode.alternative(
     "with a test", "vocabulary.get(token, 0)", 'vocabulary[token if token in vocabulary else "<unk>"]'

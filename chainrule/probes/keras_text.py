@@ -10,6 +10,8 @@ from chainrule.probes.keras_models import parameter_counts, probabilities, set_w
 
 def _made(make: Callable, kind: type, *arguments: Any) -> Any:
     result = make(*arguments)
+    if result is None:
+        raise TypeError(f"the function returns None, as `adapt` and `compile` do. Return the {kind.__name__}")
     if not isinstance(result, kind):
         raise TypeError(f"the function should return a Keras {kind.__name__}, not {type(result).__name__}")
     return result
@@ -20,7 +22,10 @@ def vectorized(make: Callable, sentences: list[str], max_tokens: int, size: int,
     from chainrule.quiet import keras, tf
 
     layer = _made(make, keras.Layer, sentences, max_tokens, size)
-    return [str(token) for token in layer.get_vocabulary()], np.asarray(layer(tf.constant(new)))
+    vocabulary = [str(token) for token in layer.get_vocabulary()]
+    if set(vocabulary) <= {"", "[UNK]"}:
+        raise ValueError("the layer knows no word: it has not been adapted to `sentences`")
+    return vocabulary, np.asarray(layer(tf.constant(new)))
 
 
 def _with_known_weights(build: Callable, arguments: tuple, X: np.ndarray) -> Any:
