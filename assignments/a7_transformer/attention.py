@@ -123,6 +123,12 @@ padding_mask.mistake(
     "[:, :, None]",
     hint="This shape hides rows, the positions that look. Padding is to be hidden as columns.",
 )
+padding_mask.mistake(
+    "assumed that the padding comes last",
+    "(ids != pad)[",
+    "(np.arange(ids.shape[1]) < (ids != pad).sum(axis=1, keepdims=True))[",
+    hint="Each row shows as many first positions as it has real tokens. Padding can stand anywhere in a row.",
+)
 padding_mask.alternative("with expand_dims", "(ids != pad)[:, None, :]", "np.expand_dims(~(ids == pad), 1)")
 
 
@@ -168,7 +174,10 @@ def _(rng: Rng) -> Inputs:
     return rng.normal(size=(4, 6)), mask
 
 
-@masked_softmax.case("four axes and a mask that broadcasts", visible=False)
+@masked_softmax.case(
+    "four axes and a mask that broadcasts",
+    hint="Here `scores` has four axes and the mask only the last two. It holds for each of the others.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(2, 3, 4, 4)), np.tri(4, dtype=bool)
 
@@ -210,6 +219,13 @@ masked_softmax.mistake(
     "visible.max(axis=-1, keepdims=True)",
     "visible.max()",
     hint=GLOBAL_MAXIMUM,
+)
+masked_softmax.mistake(
+    "counted hidden scores as 0 in the shift",
+    "top = visible.max",
+    "top = (scores * mask).max",
+    hint="A row that lies far below 0 underflowed. "
+    "If hidden scores count as 0 in the maximum, such a row is not shifted at all.",
 )
 masked_softmax.alternative(
     "with a large negative number",

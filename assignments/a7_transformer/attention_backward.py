@@ -58,6 +58,13 @@ softmax_gradient.mistake(
     """,
     hint="Usually it is each row's S by S Jacobian. Its product with a vector needs only one sum per row.",
 )
+softmax_gradient.mistake(
+    "subtracted the plain mean",
+    "(weights * dweights).sum",
+    "dweights.mean",
+    hint="Each row's plain mean of `dweights` is subtracted. "
+    "The positions should not count equally in that average.",
+)
 softmax_gradient.alternative(
     "in two terms",
     code="""

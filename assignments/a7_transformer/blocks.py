@@ -143,6 +143,13 @@ feedforward.mistake(
     also=[("dhidden.sum(axis=(0, 1))", "dhidden.sum(axis=0)")],
     hint="A bias is shared by the positions as well as by the sequences.",
 )
+feedforward.mistake(
+    "applied the ReLU to the gradient",
+    '(dout @ params["W2"].T) * (hidden > 0)',
+    'np.maximum(dout @ params["W2"].T, 0)',
+    hint="The negative gradients are cut off. "
+    "Whether a unit passes its gradient was decided in the forward pass.",
+)
 feedforward.alternative(
     "with where", '(dout @ params["W2"].T) * (hidden > 0)', 'np.where(hidden == 0, 0, dout @ params["W2"].T)'
 )
@@ -212,6 +219,15 @@ block.mistake(
     "return h + computed,",
     "return x + computed,",
     hint="The attention's result is missing from the top line. The second sum builds on the first.",
+)
+block.mistake(
+    "added both branches to normalized inputs",
+    "h = x + gathered",
+    "h = normed + gathered",
+    also=[("return h + computed", "return normed + computed")],
+    hint="Both residual connections start after their layer norms, as when the norm's output overwrites "
+    "its input. "
+    "They should carry that input untouched.",
 )
 block.alternative(
     "adding the branches in place",

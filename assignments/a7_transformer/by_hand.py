@@ -45,6 +45,11 @@ shift_matrix.alternative(
     """,
 )
 
+SMALL_LEAD = (
+    "The softmax would still spread the weight. Scaling the scores up scales the lead too: "
+    "measure it, since it can be tiny at first."
+)
+
 look_back_head = Exercise("look_back_head", judge=looks_back)
 
 
@@ -83,9 +88,9 @@ look_back_head.mistake(
     "left the scores small",
     "1000 * ",
     "",
-    hint="The softmax would still spread the weight. Scaling the scores up scales the lead too: "
-    "measure it, since it can be tiny at first.",
+    hint=SMALL_LEAD,
 )
+look_back_head.mistake("scaled as if the lead were 1", "1000 * ", "5 * D**0.5 * ", hint=SMALL_LEAD)
 look_back_head.alternative(
     "shifting the keys",
     "1000 * shift_matrix(D, -back), np.eye(D)",

@@ -182,6 +182,12 @@ decoder_step.mistake(
 decoder_step.mistake(
     "kept the batch axis", ")[0],", "),", hint="`log_probs` is a vector: the batch of one has to go."
 )
+decoder_step.mistake(
+    "returned the old state",
+    "[0], (h, c)",
+    "[0], state",
+    hint="The state comes back as it went in, so the next step would not know of this token.",
+)
 decoder_step.alternative("with a list as the index", '["E"][token][None]', '["E"][[token]]')
 
 
@@ -240,6 +246,18 @@ greedy_decode.mistake(
     "range(max_length)",
     "range(max_length + 1)",
     hint="`step` was called once more than `max_length` allows.",
+)
+greedy_decode.mistake(
+    "fed START to every step",
+    "step(token, state)",
+    "step(START, state)",
+    hint="Every step reads START. After the first, it should read the token that was just chosen.",
+)
+greedy_decode.mistake(
+    "kept only the last token's score",
+    "score +=",
+    "score =",
+    hint="The score is that of the last step alone. It should be the whole sequence's.",
 )
 greedy_decode.alternative(
     "by recursion",
@@ -321,6 +339,25 @@ beam_search.mistake(
     "log_probs, after = step(tokens[-1], before)",
     "log_probs, state = _, after = step(tokens[-1], state)",
     hint="One hypothesis was continued from another's state. Each has to carry its own.",
+)
+beam_search.mistake(
+    "kept END in the output",
+    "[token for token in tokens[1:] if token != END]",
+    "tokens[1:]",
+    hint="Finished hypotheses still end in END, which is a signal to stop and no part of the output.",
+)
+beam_search.mistake(
+    "kept START in the output",
+    "tokens[1:]",
+    "tokens",
+    hint="The hypotheses begin with START, which is an input to the decoder and no part of its output.",
+)
+beam_search.mistake(
+    "kept the worst candidates",
+    "-candidate[0]",
+    "candidate[0]",
+    also=[("np.argsort(-log_probs)[:width]", "range(len(log_probs))")],
+    hint="The beam keeps the lowest scores. A log-probability is best when it is closest to 0.",
 )
 beam_search.alternative(
     "with every candidate and an early stop",

@@ -97,6 +97,14 @@ to_patches.mistake(
     ".transpose(0, 1, 3, 5, 2, 4)",
     hint="Each patch lists one whole channel and then the next. A pixel's channels should stay together.",
 )
+to_patches.mistake(
+    "cut the axes in the wrong order",
+    "height // size, size, width // size, size, channels)",
+    "size, height // size, size, width // size, channels)",
+    also=[(".swapaxes(2, 3)", ".transpose(0, 2, 4, 1, 3, 5)")],
+    hint="Each patch takes pixels from all over the image. "
+    "When `reshape` cuts an axis in two, neighbours differ in the second of the new axes.",
+)
 to_patches.alternative(
     "with sliding windows",
     code="""

@@ -156,6 +156,12 @@ cache_mask.mistake(
     hint="The first new token sees only key 0, as if it began the text. It stands after the old ones.",
 )
 cache_mask.mistake("hid each token from itself", ">=", ">", hint="A new token may look at its own key too.")
+cache_mask.mistake(
+    "let the new tokens see each other",
+    "np.arange(S - T, S)[:, None] >= np.arange(S)",
+    "np.tri(T, dtype=bool) if T == S else np.ones((T, S), dtype=bool)",
+    hint="With a cache, nothing is hidden. When several tokens are new, the later ones are still the future.",
+)
 cache_mask.alternative(
     "with tri", "np.arange(S - T, S)[:, None] >= np.arange(S)", "np.tri(T, S, S - T, dtype=bool)"
 )
@@ -241,6 +247,12 @@ gpt_block.mistake(
     "h = x + gathered",
     "h = normed + gathered",
     hint="The residual connection starts after the layer norm. It should carry x untouched.",
+)
+gpt_block.mistake(
+    "fed x to both branches",
+    "layernorm_forward(h,",
+    "layernorm_forward(x,",
+    hint="The feed-forward branch reads the block's input, and so never sees what attention gathered.",
 )
 gpt_block.alternative(
     "summing the branch first",

@@ -90,6 +90,19 @@ apply_merges.mistake(
     "if ranks.get(pair)",
     hint="The merge of rank 0 is never made. In a condition, 0 counts as False.",
 )
+apply_merges.mistake(
+    "stopped after one merge",
+    "tokens[i] + tokens[i + 1]]",
+    "tokens[i] + tokens[i + 1]]\n        return tokens",
+    hint="Only one pair is joined. Merging goes on until no neighbours have a rank.",
+)
+apply_merges.mistake(
+    "started from integers",
+    "bytes([byte])",
+    "byte",
+    hint="The tokens are integers, which match no pair in `ranks`. "
+    "Indexing or looping over `bytes` gives integers.",
+)
 apply_merges.alternative(
     "joining every occurrence in one sweep",
     code="""
@@ -133,6 +146,18 @@ pieces_to_ids.mistake(
     'piece in ["".join(pieces)]',
     hint="Some tokens reach from one piece into the next. Each piece is merged by itself.",
 )
+pieces_to_ids.mistake(
+    "returned a list for each piece",
+    '[ids[token] for piece in pieces for token in apply_merges(piece.encode("utf-8"), ranks)]',
+    "[[ids[token] for token in apply_merges(piece.encode(), ranks)] for piece in pieces]",
+    hint="Each piece has a list of its own. The ids should be in one flat list.",
+)
+pieces_to_ids.mistake(
+    "did not merge the bytes",
+    '"utf-8"), ranks)',
+    '"utf-8"), {})',
+    hint="Every byte got an id of its own: the merges were not applied.",
+)
 pieces_to_ids.alternative("with the default encoding", 'piece.encode("utf-8")', "piece.encode()")
 
 ids_to_text = Exercise("ids_to_text", returns=["the text"])
@@ -168,6 +193,18 @@ ids_to_text.mistake(
 )
 ids_to_text.mistake(
     "dropped broken characters", '"replace"', '"ignore"', hint="Broken bytes vanished without a mark."
+)
+ids_to_text.mistake(
+    "put spaces between the tokens",
+    'b"".join',
+    'b" ".join',
+    hint="There is a space between each two tokens. A token holds its own spaces.",
+)
+ids_to_text.mistake(
+    "read each byte as a character",
+    '.decode("utf-8", errors="replace")',
+    '.decode("latin-1")',
+    hint="Each byte became a character. In UTF-8, one character can take several bytes.",
 )
 ids_to_text.alternative("with map", "tokens[i] for i in ids", "map(tokens.__getitem__, ids)")
 
@@ -221,6 +258,18 @@ write_tokens.mistake(
     "choose(logits)",
     "np.argmax(logits)",
     hint="These are not the tokens that `choose` gives. Check that each one comes from it.",
+)
+write_tokens.mistake(
+    "returned the prompt too",
+    "return written",
+    "return prompt + written",
+    hint="The list begins with the prompt. Only the new ids are due.",
+)
+write_tokens.mistake(
+    "counted the prompt in the length",
+    "range(length)",
+    "range(length - len(prompt))",
+    hint="The text stops early by the length of the prompt. `length` counts new tokens only.",
 )
 write_tokens.alternative(
     "feeding one token at a time",
@@ -312,6 +361,13 @@ top_p.mistake(
     "[::-1]",
     "",
     hint="The running sum starts from the least likely token. `np.sort` puts the smallest first.",
+)
+top_p.mistake(
+    "applied the sorted flags to the unsorted logits",
+    "top_k(logits, np.count_nonzero(running < p) + 1)",
+    "np.where(np.arange(len(logits)) <= np.count_nonzero(running < p), logits, -np.inf)",
+    hint="The right number of tokens is kept, but they are the first ones, not the likeliest. "
+    "Flags that are in sorted order do not fit the unsorted logits.",
 )
 top_p.alternative(
     "from the probability before each token",

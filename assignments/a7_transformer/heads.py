@@ -64,6 +64,8 @@ merge_heads.alternative(
     "with concatenate", "x.transpose(0, 2, 1, 3).reshape(N, T, H * d)", "np.concatenate(x.swapaxes(0, 1), -1)"
 )
 
+SUMMED_FIRST = "This is a product of sums, which pairs an input with the gradients of other positions too."
+
 weight_gradient = Exercise("weight_gradient", loop_free=("N", "T"))
 
 
@@ -88,6 +90,18 @@ weight_gradient.mistake(
     "x.reshape(-1, x.shape[-1]).T @ dout.reshape(-1, dout.shape[-1])",
     "x.swapaxes(1, 2) @ dout",
     hint="There is a matrix for each sequence here, but they all share one W.",
+)
+weight_gradient.mistake(
+    "summed over the batch before the product",
+    "x.reshape(-1, x.shape[-1]).T @ dout.reshape(-1, dout.shape[-1])",
+    "x.sum(axis=0).T @ dout.sum(axis=0)",
+    hint=SUMMED_FIRST,
+)
+weight_gradient.mistake(
+    "summed over all positions before the product",
+    "x.reshape(-1, x.shape[-1]).T @ dout.reshape(-1, dout.shape[-1])",
+    "np.outer(x.sum(axis=(0, 1)), dout.sum(axis=(0, 1)))",
+    hint=SUMMED_FIRST,
 )
 weight_gradient.alternative(
     "with tensordot",

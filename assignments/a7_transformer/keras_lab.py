@@ -1,4 +1,4 @@
-"""keras_translation.ipynb."""
+"""keras_translation.ipynb: the loss, the LSTM translator and decoding."""
 
 import numpy as np
 
@@ -9,10 +9,6 @@ from chainrule.probes import translation as probes
 
 COUNT = "the number of parameters"
 SEES_PADDING = "The outputs depend on the source's padding."
-WHOLE_WIDTH = (
-    "There are too many parameters. "
-    "Check `key_dim`, which is the size of one head, not of all of them together."
-)
 
 
 def vectors(rng: Rng, *shape: int) -> np.ndarray:
@@ -23,10 +19,6 @@ def source_and_prefix(rng: Rng, lengths: list[int], S: int, T: int, vocabs: tupl
     prefix = padded(rng, [T - n % 2 for n in range(len(lengths))], T, vocabs[1])
     prefix[:, 0] = START
     return padded(rng, lengths, S, vocabs[0]).astype(np.int32), prefix.astype(np.int32)
-
-
-def source_mask(rng: Rng, lengths: list[int], S: int) -> np.ndarray:
-    return (padded(rng, lengths, S) != PAD)[:, None]
 
 
 masked_loss = Exercise("masked_loss", probe=probes.loss_and_gradient, returns=["the loss", "its gradient"])
@@ -86,6 +78,12 @@ masked_loss.mistake(
     "ops.not_equal(labels, PAD)",
     hint="If the error is about dtypes: the mask and its sum must be floats before they meet the losses.",
 )
+masked_loss.mistake(
+    "summed the losses",
+    " / ops.sum(real)",
+    "",
+    hint="This is the sum over the real labels. The loss is their mean.",
+)
 masked_loss.alternative(
     "with one-hot labels",
     code="""
@@ -137,6 +135,19 @@ lstm_translator.mistake(
     "layers.Dense(target_vocab)",
     'layers.Dense(target_vocab, activation="softmax")',
     hint="These are probabilities, and `masked_loss` would apply a second softmax to them.",
+)
+lstm_translator.mistake(
+    "handed over h alone",
+    "[h, c]",
+    "[h, 0 * c]",
+    hint="The decoder gets the encoder's h, but its cell starts from zeros. Both parts are the state.",
+)
+lstm_translator.mistake(
+    "built one layer a side",
+    "range(depth)",
+    "range(1)",
+    hint="There is one LSTM on each side, whatever `depth` says. "
+    "A layer that is called twice is still one layer.",
 )
 lstm_translator.alternative(
     "as a subclass with mask_zero",
@@ -216,6 +227,24 @@ translate.mistake(
     "return prefix[:, :-1]",
     hint="The rows begin with START, which is an input to the decoder and no part of its output.",
 )
+translate.mistake(
+    "replaced END by PAD",
+    "return prefix[:, 1:]",
+    "return np.where(prefix == END, PAD, prefix)[:, 1:]",
+    hint="END itself became PAD. A row keeps its END, and is padded after it.",
+)
+translate.mistake(
+    "gave the model only the last token",
+    "model([source, prefix])",
+    "model([source, prefix[:, -1:]])",
+    hint="The model gets only the newest token. It keeps no state between calls, and needs the whole prefix.",
+)
+translate.mistake(
+    "counted START in the length",
+    "range(max_length)",
+    "range(max_length - 1)",
+    hint="The rows are one id short. START is not one of the `max_length`.",
+)
 translate.alternative(
     "filling a whole array, and padding afterwards",
     code="""
@@ -225,151 +254,4 @@ translate.alternative(
             ids[:, t + 1] = model.predict_on_batch([source, ids[:, :-1]])[:, t].argmax(-1)
         return np.where(np.cumsum(ids[:, :-1] == END, axis=1), PAD, ids[:, 1:])
     """,
-)
-
-embedding = Exercise("PositionalEmbedding", probe=probes.run_layer, returns=[COUNT, "out"])
-
-
-@embedding.case("a batch shorter than max_length")
-def _(rng: Rng) -> Inputs:
-    return [9, 7, 5], padded(rng, [4, 2, 3], 4, 9).astype(np.int32)
-
-
-@embedding.case("the whole length", visible=False)
-def _(rng: Rng) -> Inputs:
-    return [4, 6, 3], rng.integers(4, size=(2, 6), dtype=np.int32)
-
-
-embedding.mistake(
-    "counted positions along the batch",
-    "ops.arange(ops.shape(ids)[1]))",
-    "ops.arange(ops.shape(ids)[0]))[:, None]",
-    hint="Each sequence got one position vector throughout. Positions run along the second axis.",
-)
-embedding.mistake(
-    "sized the position table by the vocabulary",
-    "Embedding(max_length,",
-    "Embedding(vocab,",
-    hint="The number of parameters is off. Check the rows of each table: "
-    "one is for tokens, and one for positions.",
-)
-embedding.alternative(
-    "with a weight of its own",
-    "layers.Embedding(max_length, width)",
-    "self.add_weight(shape=(max_length, width))",
-    also=[("self.positions(ops.arange(ops.shape(ids)[1]))", "self.positions[: ops.shape(ids)[1]]")],
-)
-
-encoder_block = Exercise("encoder_block", probe=probes.run_block, returns=[COUNT, "out"])
-
-
-@encoder_block.case("two heads, with padding")
-def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 3, 5, 8), source_mask(rng, [5, 2, 3], 5)], 2, 7
-
-
-@encoder_block.case("three heads", visible=False)
-def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 2, 4, 6), source_mask(rng, [4, 3], 4)], 3, 10
-
-
-encoder_block.mistake("attended to the padding", "attention_mask=mask", "", hint=SEES_PADDING)
-encoder_block.mistake("gave each head the whole width", "width // heads", "width", hint=WHOLE_WIDTH)
-encoder_block.mistake(
-    "added the branch to the normalized input",
-    "h = x +",
-    "h = normed +",
-    hint="The residual connection starts after the layer norm. It should carry x untouched.",
-)
-encoder_block.mistake(
-    "left out the ReLU", ', activation="relu"', "", hint="The feed-forward branch is linear."
-)
-encoder_block.alternative(
-    "with Add and Sequential",
-    code="""
-    def encoder_block(x, mask, heads, hidden):
-        D = x.shape[-1]
-        dense = [layers.Dense(hidden), layers.ReLU(), layers.Dense(D)]
-        branch = keras.Sequential([layers.LayerNormalization(), *dense])
-        z = layers.LayerNormalization()(x)
-        attention = layers.MultiHeadAttention(num_heads=heads, key_dim=D // heads)
-        x = layers.Add()([x, attention(query=z, key=z, value=z, attention_mask=mask)])
-        return layers.Add()([x, branch(x)])
-    """,
-)
-
-decoder_block = Exercise("decoder_block", probe=probes.run_block, returns=[COUNT, "out", "weights"])
-
-
-@decoder_block.case("two heads, with padding")
-def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 3, 4, 8), vectors(rng, 3, 5, 8), source_mask(rng, [5, 2, 3], 5)], 2, 7
-
-
-@decoder_block.case("a prefix longer than the source", visible=False)
-def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 2, 5, 6), vectors(rng, 2, 4, 6), source_mask(rng, [4, 3], 4)], 3, 10
-
-
-decoder_block.mistake(
-    "let the decoder see the future",
-    "use_causal_mask=True",
-    "",
-    hint="A position's output depends on later positions of the prefix.",
-)
-decoder_block.mistake("attended to the padding", " attention_mask=mask,", "", hint=SEES_PADDING)
-decoder_block.mistake(
-    "made the cross-attention causal",
-    "attention_mask=mask,",
-    "attention_mask=mask, use_causal_mask=True,",
-    hint="Target position t sees only the first source positions. The whole source is known from the start.",
-)
-decoder_block.mistake(
-    "skipped the self-attention in the second residual",
-    "b = a + found",
-    "b = y + found",
-    hint="The self-attention's result is missing from the output. Each sum builds on the one before.",
-)
-decoder_block.alternative(
-    "with keywords", "cross(queries, memory,", "cross(query=queries, value=memory, key=memory,"
-)
-
-transformer_translator = Exercise(
-    "transformer_translator",
-    probe=probes.run_with_aligner,
-    returns=[COUNT, "scores", "the aligner's weights"],
-)
-
-
-@transformer_translator.case("two blocks a side, with padding")
-def _(rng: Rng) -> Inputs:
-    return [9, 11, 7, 6, 2, 2], *source_and_prefix(rng, [5, 2, 3], 5, 4, (9, 11))
-
-
-@transformer_translator.case("one block a side", visible=False)
-def _(rng: Rng) -> Inputs:
-    return [12, 7, 5, 8, 4, 1], *source_and_prefix(rng, [3, 2], 3, 5, (12, 7))
-
-
-transformer_translator.mistake(
-    "masked the real tokens",
-    "ops.not_equal(source, PAD)",
-    "ops.equal(source, PAD)",
-    hint="The mask is inverted: it should be True where attention is allowed.",
-)
-transformer_translator.mistake(
-    "left the memory unnormalized",
-    "layers.LayerNormalization()(x)",
-    "x",
-    hint="The parameters are one layer norm's worth short. "
-    "Usually it is the one between the encoder and the decoder.",
-)
-transformer_translator.mistake(
-    "ended in a softmax",
-    "layers.Dense(target_vocab)",
-    'layers.Dense(target_vocab, activation="softmax")',
-    hint="These are probabilities, and `masked_loss` would apply a second softmax to them.",
-)
-transformer_translator.alternative(
-    "with expand_dims", "ops.not_equal(source, PAD)[:, None, :]", "ops.expand_dims(source > 0, 1)"
 )

@@ -242,6 +242,11 @@ llama_logits.alternative(
     "cutting the logits afterwards", 'x[:, -1] @ params["E"].T', '(x @ params["E"].T)[:, -1]'
 )
 
+CUT_TEXT = (
+    "A turn's text went to `encode` in parts, which a tokenizer can cut differently from the whole. "
+    "The one used here ends each call's ids with a 0."
+)
+
 chat_ids = Exercise("chat_ids", probe=chat_with_bytes, returns=["ids"], keeps_inputs=True)
 
 
@@ -275,5 +280,24 @@ chat_ids.mistake(
     ', *encode("\\n")]',
     "]",
     hint="One turn opens straight after another closes. The model was trained with a line break there.",
+)
+chat_ids.mistake(
+    "encoded the role and the content apart",
+    '*encode(role + "\\n" + content)',
+    '*encode(role), *encode("\\n"), *encode(content)',
+    hint=CUT_TEXT,
+)
+chat_ids.mistake(
+    "encoded the content apart",
+    '*encode(role + "\\n" + content)',
+    '*encode(role + "\\n"), *encode(content)',
+    hint=CUT_TEXT,
+)
+chat_ids.mistake(
+    "closed the turn of the reply",
+    '*encode("assistant\\n")]',
+    '*encode("assistant\\n"), CLOSE_TURN]',
+    hint="The assistant's turn is closed before it has said anything. "
+    "The model closes it when it has finished.",
 )
 chat_ids.alternative("with a format string", 'role + "\\n" + content', 'f"{role}\\n{content}"')

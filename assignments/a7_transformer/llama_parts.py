@@ -204,6 +204,12 @@ swiglu.mistake(
     "",
     hint="dx has the gate's part alone. What else is computed from x?",
 )
+swiglu.mistake(
+    "took the sigmoid's slope for SiLU's",
+    "(gate + a * gate * (1 - gate))",
+    "gate * (1 - gate)",
+    hint="This is the slope of the sigmoid alone. SiLU is a product, of its input and that sigmoid.",
+)
 swiglu.alternative(
     "with the derivative in terms of SiLU",
     "(gate + a * gate * (1 - gate))",
@@ -256,6 +262,13 @@ grouped_attention.mistake(
         )
     ],
     hint="The backward pass adds up heads of different groups. Which of the two new axes changes faster?",
+)
+grouped_attention.mistake(
+    "kept one copy's gradient",
+    "dk.reshape(groups).sum(axis=2), dv.reshape(groups).sum(axis=2)",
+    "dk[:, ::share], dv[:, ::share]",
+    hint="dk and dv come from the first head of each group alone. "
+    "Every head of the group used those keys and values.",
 )
 grouped_attention.alternative(
     "indexing by group",

@@ -36,6 +36,12 @@ sinusoidal_positions.mistake(
 sinusoidal_positions.mistake(
     "counted positions from 1", "np.arange(T)", "np.arange(1, T + 1)", hint="The first position is t = 0."
 )
+sinusoidal_positions.mistake(
+    "gave every column its own frequency",
+    "np.cos(angles)",
+    "np.cos(angles * 10000 ** (-1 / D))",
+    hint="The cosines turn too slowly. The two columns of a pair share one frequency.",
+)
 sinusoidal_positions.alternative(
     "as shifted sines",
     code="""

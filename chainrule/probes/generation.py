@@ -20,7 +20,7 @@ def write_with_table(write: Callable, table: np.ndarray, prompt: list[int], leng
     size = len(prompt)
     written = write(step, prompt, length, lambda logits: int(np.argmin(logits)), stop)
     if isinstance(written, list | np.ndarray) and len(fed) > size + len(written) + 1:
-        raise ValueError("`step` was given more tokens than the text holds")
+        raise ValueError("`step` was given some tokens twice. Its caches hold all that it has read")
     return written
 
 
