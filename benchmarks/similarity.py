@@ -1,36 +1,54 @@
 """`chainrule similar` on simulated classes: how copies rank, and what a large class costs."""
 
 import csv
+import functools
 import itertools
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 
+from benchmarks.copying import written
 from benchmarks.copying.course import ASSIGNMENT, write_class
 from benchmarks.copying.honest import SHORT, WAYS
 from benchmarks.timing import Timing, timed
 
-FIRST_SEED = 3000  # lower seeds were seen while the detector was developed
+FIRST_SEED = 4000  # lower seeds were seen while the detector was developed
+QUARTERS = 5  # drawn from each written copy
 ALL = list(WAYS)
 # Functions, students, copies of each kind in a class, and classes.
 CLASSES = [(ALL, 30, 2, 10), (ALL, 300, 10, 2), (ALL, 2000, 50, 1), (SHORT, 30, 2, 10), (SHORT, 300, 10, 1)]
 
 
-def measure(size: int, copies: int, seed: int, asked: list[str]) -> tuple[Counter[str], Timing]:
+def measure(write: Callable[[Path], dict[frozenset[str], str]]) -> tuple[Counter[str], Timing]:
     """Count the copies of each kind that rank above every honest pair."""
     with tempfile.TemporaryDirectory() as scratch:
-        copied = write_class(Path(scratch), size, copies, seed, asked)
+        copied = write(Path(scratch))
         timing = timed(f"chainrule similar {ASSIGNMENT}", Path(scratch), memory=True)
         with Path(scratch, "reports", f"{ASSIGNMENT}-similar.csv").open() as sheet:
             kinds = (copied.get(frozenset((row["student"], row["other"]))) for row in csv.DictReader(sheet))
             return Counter(filter(None, itertools.takewhile(bool, kinds))), timing
 
 
-def main() -> None:
+def written_class() -> None:
+    seeds, found, tried = itertools.count(FIRST_SEED), Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for copy, kind in itertools.product(written.COPIES, ["whole"] + ["quarter"] * QUARTERS):
+        counts, _ = measure(functools.partial(written.write_class, copy=copy, kind=kind, seed=next(seeds)))
+        tried[copy.split()[1], kind] += 1
+        found[copy.split()[1], kind] += counts[kind]
+    for (effort, kind), count in tried.items():
+        print(
+            f"The written class, {effort} {kind} copies: {found[effort, kind]} of {count}",
+            flush=True,
+        )
+
+
+def generated_classes() -> None:
     seeds = itertools.count(FIRST_SEED)
     for asked, size, copies, classes in CLASSES:
+        write = functools.partial(write_class, size=size, copies=copies, asked=asked)
         counts, timings = zip(
-            *(measure(size, copies, next(seeds), asked) for _ in range(classes)), strict=True
+            *(measure(functools.partial(write, seed=next(seeds))) for _ in range(classes)), strict=True
         )
         found: Counter[str] = sum(counts, Counter())
         slowest = max(timings)
@@ -44,4 +62,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    written_class()
+    generated_classes()

@@ -18,7 +18,9 @@ def _cell(kind: str, source: str, grade_id: str = "") -> dict:
     return made | ({"outputs": [], "execution_count": None} if kind == "code" else {})
 
 
-def write_notebook(folder: Path, functions: dict[str, str], prose: str = "YOUR ANSWER HERE") -> None:
+def write_notebook(
+    folder: Path, functions: dict[str, str], prose: str = "YOUR ANSWER HERE", helpers: str = ""
+) -> None:
     cells = [_cell("code", "import numpy as np")]
     for signature in honest.WAYS:
         stub = f"def {signature}:\n    # YOUR CODE HERE\n    raise NotImplementedError()"
@@ -26,6 +28,7 @@ def write_notebook(folder: Path, functions: dict[str, str], prose: str = "YOUR A
         cells += [_cell("markdown", f"Write `{name}`."), _cell("code", functions.get(signature, stub), name)]
     cells += [_cell("markdown", "How does k change the classifier?"), _cell("markdown", prose, "why")]
     cells = [cell | {"id": f"given-{at}"} for at, cell in enumerate(cells)]
+    cells += [_cell("code", helpers) | {"id": folder.name}] * bool(helpers)
     (folder / ASSIGNMENT).mkdir(parents=True, exist_ok=True)
     notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 5}
     (folder / ASSIGNMENT / "work.ipynb").write_text(json.dumps(notebook))

@@ -137,7 +137,15 @@ class Editor:
     def _factors(self, spot: Spot) -> Iterator[edits.Edit]:
         term = isinstance(spot.parent, ast.BinOp) and isinstance(spot.parent.op, ast.Add | ast.Sub)
         whole = term or isinstance(spot.parent, ast.stmt | ast.Tuple | ast.Dict)
-        if self.exact and whole and spot.is_value and spot.form and spot.form.kind.startswith("float"):
+        last = self.trace.seen and spot.function is self.trace.seen[-1].site.function
+        if (
+            self.exact
+            and last
+            and whole
+            and spot.is_value
+            and spot.form
+            and spot.form.kind.startswith("float")
+        ):
             forms = self.forms[spot.function]
             names = [
                 n for n in sources.variables(spot.function) if n not in forms or forms[n].kind != "other"

@@ -7,7 +7,7 @@ that much, and not the edit.
 import ast
 import contextlib
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum, auto
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ import numpy as np
 
 from chainrule import sources
 from chainrule.diagnosis import edits, kinds
-from chainrule.diagnosis.candidates import IN_TIME, Candidate
+from chainrule.diagnosis.candidates import IN_TIME, Candidate, Spot
 from chainrule.diagnosis.steps import Trees
 from chainrule.diagnosis.words import Cause, listed, quoted
 
@@ -63,8 +63,10 @@ def search(
             guard = ast.Expr(ast.Call(ast.Name(IN_TIME, ast.Load()), [], []))
             loop.body.insert(0, ast.fix_missing_locations(ast.copy_location(guard, loop)))
     found: list[Found] = []
+    settled: Sequence[Spot] = ()
     for candidate in candidates:
-        if (started := time.process_time()) > end:
+        # Once a spot is settled, the other edits there are still tried, since one of them may do as well.
+        if (started := time.process_time()) > end or (settled and candidate.spots != settled):
             break
         function = candidate.spots[0].function
         with contextlib.suppress(Exception, OutOfTime), contextlib.ExitStack() as stack:
@@ -78,7 +80,7 @@ def search(
                 found.append(Found(result, len(after - before) - 3 * len(before - after), candidate))
                 sure = before <= after and candidate.cause.name not in vague
                 if sure and result == Mends.EVERYTHING:
-                    break
+                    settled = candidate.spots
     best = max((each[:2] for each in found), default=None)
     return [each for each in found if each[:2] == best]
 
@@ -93,7 +95,8 @@ def told(equals: list[Candidate], by_chance: set[str]) -> Cause:
         if by_chance:
             return Cause("", f"Something small is wrong. {where}")
         return Cause(kinds.FACTOR.name, f"One factor or term is missing or extra. {where}")
-    if cause.name in by_chance:
+    variables = {each.cause.hint for each in equals if each.cause.name == cause.name == kinds.VARIABLE.name}
+    if cause.name in by_chance or len(variables) > 2:  # where any of several will do, none is the one
         cause = Cause("", "a small change at {} makes every visible case pass")
     node, parent = spots[0].node, spots[0].parent
     what = quoted(node)
