@@ -15,17 +15,17 @@ from autograder.model.errors import Refusal
 from autograder.similarity import page
 from autograder.similarity.compare_class import SOLUTIONS, compare
 from autograder.similarity.features import CodeReader
-from autograder.similarity.outline import View
 from autograder.similarity.ranking import Rarity
-from benchmarks.copying import edits, honest
+from autograder.similarity.views import View
+from benchmarks.copying import edits, honest, written
 from benchmarks.copying.course import ASSIGNMENT, MODEL_ANSWER, write_class, write_notebook
 from tests import ordinary
 from tests.support import by_id, cell, read, run, write
 
 
-def features(body, helper=""):
+def features(body, helper="", view=View.NORMAL):
     source = "def f(x, y):\n    " + body.replace("\n", "\n    ")
-    return set(CodeReader({"f"}, [helper, source]).answers(source)["f"].features)
+    return set(filter(view.has, CodeReader({"f"}, [helper, source]).answers(source)["f"].features))
 
 
 @pytest.mark.parametrize(
@@ -80,8 +80,27 @@ def test_different_code_has_different_features(one, other):
     ],
 )
 def test_the_outline_ignores_shapes_and_axes_but_not_what_is_computed(one, other, same):
-    first, second = ({each for each in features(body) if each & 1 == View.OUTLINE} for body in (one, other))
+    first, second = (features(body, view=View.OUTLINE) for body in (one, other))
     assert first and (first == second) == same and features(one) != features(other)
+
+
+def test_the_literal_view_erases_names_but_keeps_spelling_and_temporaries():
+    typed, renamed, respelt, merged = (
+        features(body, view=View.LITERAL)
+        for body in (
+            "s = np.sum(x, axis=1)\nreturn s + y",
+            "total = np.sum(x, axis=1)  # rows\nreturn y + total",
+            "s = x.sum(axis=1)\nreturn s + y",
+            "return np.sum(x, axis=1) + y",
+        )
+    )
+    assert typed == renamed and typed not in (respelt, merged, set())
+
+
+@pytest.mark.parametrize("copy, kind", [("s11 light", "quarter"), ("s15 thorough", "whole")])
+def test_a_copy_that_was_disguised_apart_from_the_detector_ranks_first(tmp_path, copy, kind):
+    [pair] = written.write_class(tmp_path, copy, kind, seed=1)
+    assert ranked(tmp_path)[0] == pair
 
 
 def test_helpers_that_call_each_other_cannot_multiply_the_work():
@@ -121,8 +140,8 @@ def test_damaged_code_is_read_and_its_lines_exist(seed, damage):
 
 
 def evidence(answers, groups=None):
-    works = [{"f": 2 * np.array(each)} for each in answers]
-    return Rarity("f", works, np.array(groups or range(len(works)))).matrix(len(works), View.WRITTEN)
+    works = [{"f": 4 * np.array(each)} for each in answers]
+    return Rarity("f", works, np.array(groups or range(len(works)))).matrix(len(works), View.NORMAL)
 
 
 def test_a_short_rare_answer_outweighs_a_long_usual_one():

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from autograder.similarity.dataflow import LIBRARY, MODULES, Flow, Function
-from autograder.similarity.outline import View, outline
-from autograder.similarity.terms import DEPTH, text_hash, walk
+from autograder.similarity.terms import text_hash
+from autograder.similarity.views import View, subtrees
 
 LONGEST_ANSWER = 50_000  # characters; the rest is data, and is not compared
 MOST_BROKEN_LINES = 10
@@ -52,7 +52,7 @@ def _runs(tokens: list[tuple[str, int]]) -> Features:
     found: Features = defaultdict(set)
     for at in range(len(tokens) - RUN + 1):
         words, lines = zip(*tokens[at : at + RUN], strict=True)
-        found[text_hash(" ".join(words)) << 1 | View.WRITTEN].update(lines)
+        found[View.NORMAL.tag(text_hash(" ".join(words)) << 2)].update(lines)
     return found
 
 
@@ -95,11 +95,8 @@ class CodeReader:
 
     def _answer(self, body: list[ast.stmt], arguments: list[ast.arg], lines: range) -> Answer:
         flow, found = Flow(self.given, self.helpers, self.modules), defaultdict(set)
-        results = flow.results(body, [each.arg for each in arguments])
-        for view, roots in ((View.WRITTEN, results), (View.OUTLINE, outline(results))):
-            for term in walk(roots):
-                for subtree in term.hashes[1 : DEPTH + 1] if term.children else ():
-                    found[subtree & ~1 | view].add(term.line)
+        for feature, line in subtrees(body, flow.results(body, [each.arg for each in arguments])):
+            found[feature].add(line)
         self.followed.update(flow.followed)
         shown = set(lines).union(*(_span(flow.helpers[name]) for name in flow.followed))
         return Answer(self.listing, sorted(shown), found)

@@ -4,17 +4,8 @@ Reshaping, axes, sizes and the form of a loop are what a careful copier changes.
 """
 
 from collections.abc import Sequence
-from enum import IntEnum
 
 from autograder.similarity.terms import Term
-
-
-class View(IntEnum):
-    """The lowest bit of a feature says which form of the answer it is from."""
-
-    WRITTEN = 0
-    OUTLINE = 1
-
 
 # These stand for their first operand.
 PASSES_ON = {

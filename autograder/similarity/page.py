@@ -14,6 +14,7 @@ from autograder.similarity.clues import KINDS, Clue
 from autograder.similarity.compare_class import SOLUTIONS, Comparison
 from autograder.similarity.features import Answer
 from autograder.similarity.ranking import BEST, RankedPair, Rarity
+from autograder.similarity.views import View
 from autograder.similarity.work import Work
 
 PAIRS_SHOWN = 30
@@ -57,7 +58,8 @@ def _match(name: str, answers: list[Answer], rarity: Rarity) -> Match:
     for answer in answers:
         marked = {at for each, count in counts.items() if count == fewest for at in answer.features[each]}
         sides.append([(answer.listing[at - 1][:2000], at in marked) for at in answer.lines[:LINES_SHOWN]])
-    return Match(name, answers[0].written, one == other, fewest, rarity.people, sides)
+    same = not any(map(View.NORMAL.has, one ^ other))
+    return Match(name, answers[0].written, same, fewest, rarity.people, sides)
 
 
 def _matches(comparison: Comparison, pair: RankedPair, works: list[Work]) -> list[Match]:

@@ -5,14 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from autograder.similarity.outline import View
+from autograder.similarity.views import View
 
 BEST = 5  # answers in the score that finds partial copies
 MOST_PAIRS = 50_000
 QUARTILES_APART = 1.35  # in standard deviations of a normal distribution
+LEAST_SPREAD = 0.3  # where nearly every pair shares nothing, one chance match must not look extreme
 LEVELS = 100  # closeness is rounded to these steps when people are counted
 UNSHARED = 0.5  # of the weight of a feature that one person has, since a disguise makes such features too
-REWORKED = 0.85  # of the evidence where outlines count too, since honest outlines match more often
+# Honest outlines often match, and so does the typing of two people with the same habits.
+REWORKED, LITERAL = 0.85, 0.8  # of the evidence in those views
 Held = dict[str, np.ndarray]  # the features of a submission's answers
 
 
@@ -76,7 +78,7 @@ class Rarity:
         One choice by an author makes many features, so their summed weight overstates a long, usual answer.
         Counting the people who come as close does not.
         """
-        viewed = self.features & 1 == view
+        viewed = view.has(self.features)
         shared = self._shared(rows, viewed)
         totals = np.bincount(self.holder, (self.weights * viewed)[self.which], self.size).astype(np.float32)
         closeness = shared**2 / np.maximum(totals[:rows, None] * totals, 1e-6)  # 1 if the same
@@ -90,7 +92,7 @@ class Rarity:
 class Sums:
     """Each pair's evidence, added over all answers and over its best few."""
 
-    def __init__(self, shape: tuple[int, int]) -> None:
+    def __init__(self, shape: tuple[int, ...]) -> None:
         self.whole, self._best = np.zeros(shape, np.float32), np.zeros((BEST, *shape), np.float32)
 
     def add(self, evidence: np.ndarray) -> None:
@@ -100,8 +102,11 @@ class Sums:
             np.maximum(place, evidence, out=place)
             evidence = lower
 
-    def both(self) -> list[np.ndarray]:
-        return [self.whole, self._best.sum(axis=0)]
+    def of(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """The two sums of these pairs, each less its pair's own level."""
+        return np.array(
+            [_centred(sums[one, other], one, other) for sums in (self.whole, self._best.sum(axis=0))]
+        )
 
 
 def _centred(scores: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -113,33 +118,30 @@ def _centred(scores: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarr
     return scores - halves[one] - halves[other]
 
 
-def _standardised(
-    written: np.ndarray, reworked: np.ndarray, one: np.ndarray, other: np.ndarray
-) -> np.ndarray:
-    scores = np.maximum(_centred(written, one, other), REWORKED * _centred(reworked, one, other))
+def _standardised(scores: np.ndarray) -> np.ndarray:
     low, middle, high = np.quantile(scores, [0.25, 0.5, 0.75])  # copies would stretch a standard deviation
-    return (scores - middle) / max((high - low) / QUARTILES_APART, 0.1 * np.median(written), 0.1)
+    return (scores - middle) / max((high - low) / QUARTILES_APART, LEAST_SPREAD)
 
 
 def rank(rarities: Sequence[Rarity], groups: np.ndarray, students: int) -> list[RankedPair]:
     """The first `students` submissions are the class. The others are compared only with those."""
     if not rarities:
         return []
-    written, reworked = Sums((students, len(groups))), Sums((students, len(groups)))
-    for rarity in rarities:
-        written.add(evidence := rarity.matrix(students, View.WRITTEN))
-        reworked.add(np.maximum(evidence, rarity.matrix(students, View.OUTLINE)))
     answered = np.any([rarity.totals for rarity in rarities], axis=0)
     one, other = np.nonzero(
         np.triu(groups[:students, None] != groups, 1) & answered[:students, None] & answered
     )
     if not len(one):
         return []
-    sums = zip(written.both(), reworked.both(), strict=True)
-    scores = np.maximum(*(_standardised(a[one, other], b[one, other], one, other) for a, b in sums))
+    sums = Sums((students, len(groups)))
+    for rarity in rarities:
+        sums.add(rarity.matrix(students, View.LITERAL))
+    both, shares = LITERAL * sums.of(one, other), sums.whole[one, other] > 0
+    sums, reworked = Sums(sums.whole.shape), Sums(sums.whole.shape)
+    for rarity in rarities:
+        sums.add(evidence := rarity.matrix(students, View.NORMAL))
+        reworked.add(np.maximum(evidence, rarity.matrix(students, View.OUTLINE)))
+    both = np.maximum(both, np.maximum(sums.of(one, other), REWORKED * reworked.of(one, other)))
+    scores, shares = np.maximum(*map(_standardised, both)), shares | (reworked.whole[one, other] > 0)
     order = np.argsort(-scores, kind="stable")[:MOST_PAIRS]
-    return [
-        RankedPair(int(one[at]), int(other[at]), float(scores[at]))
-        for at in order
-        if reworked.whole[one[at], other[at]]
-    ]
+    return [RankedPair(int(one[at]), int(other[at]), float(scores[at])) for at in order if shares[at]]
