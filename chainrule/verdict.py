@@ -23,7 +23,7 @@ class Basis(StrEnum):
     CODE = auto()  # a closer look at the student's code
     EDIT = auto()  # a small edit to it, with which every visible case passes
     TRAP = auto()  # which cases fail
-    ALIKE = auto()  # the result of a known mistake, though one that other bugs can give too
+    ALIKE = auto()  # the error or the complaint that a known mistake gets, as other bugs can too
     MISTAKE = auto()  # the very values of a known mistake
 
 

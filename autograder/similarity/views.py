@@ -1,4 +1,4 @@
-"""Code is compared in three forms. The more a form erases, the more disguises and honest answers it merges."""
+"""Code is compared in three forms. The more one erases, the more disguises and honest work it merges."""
 
 import ast
 from collections.abc import Iterator

@@ -257,9 +257,9 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.Compare(ops=[_]):
             yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
+            yield ast.Pass(), filled(kinds.EXTRA, "{}")  # first, since `+= 0` would do the same
             yield ast.AugAssign(target, ast.Add(), value), kinds.OVERWRITE
             yield ast.Assign([target], ast.UnaryOp(ast.USub(), value)), kinds.SIGN
-            yield ast.Pass(), filled(kinds.EXTRA, "{}")
         case ast.For():
             yield from _loop_edits(node, before)
         case ast.AugAssign(target, op, value):
@@ -306,7 +306,7 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
         yield ast.UnaryOp(ast.USub(), node), kinds.SIGN
         yield from ((ast.BinOp(node, op(), ast.Constant(2)), kinds.FACTOR) for op in (ast.Mult, ast.Div))
         yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in ROOTS.items())
-    if kind == "other":
+    if kind == "other" and isinstance(node, ast.Call):
         yield ast.Subscript(node, ast.Constant(0), ast.Load()), kinds.WRAPPED
     if kind == "floats":
         for axis in (0, -1):

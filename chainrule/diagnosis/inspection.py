@@ -53,10 +53,10 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
 
 
 def _add(failure: Failure, cause: Cause, seen: str, is_all: bool) -> None:
-    if cause.hint:
+    if cause.hint and (cause.name or failure.basis != Basis.ALIKE):  # a mere place adds nothing to that
         if failure.basis == Basis.TRAP:
             seen, failure.hint = f"{seen}\n{failure.label}: {failure.hint}".strip(), ""
-        elif failure.basis == Basis.PATTERN or (failure.basis == Basis.ALIKE and is_all and cause.name):
+        elif failure.basis == Basis.PATTERN or (failure.basis == Basis.ALIKE and is_all):
             failure.mistake, failure.hint = cause.name or failure.mistake, ""
         failure.mistake, failure.hint = failure.mistake or cause.name, f"{cause.hint} {failure.hint}".strip()
         if failure.basis != Basis.MISTAKE:
@@ -75,11 +75,11 @@ def _drop_guesses(verdict: Verdict) -> None:
 def add_details(hidden: Verdict, visible: Verdict) -> None:
     """Hidden values stay hidden, so a failure is told through the visible case of the same name."""
     twins = {failure.case: failure for failure in visible.failures}
-    if mended := any(failure.basis == Basis.EDIT for failure in visible.failures):
+    if any(failure.basis == Basis.EDIT for failure in visible.failures):
         _drop_guesses(hidden)
     for index, failure in enumerate(hidden.failures):
         if twin := twins.get(failure.case):
-            if not mended and (not twin.hint or failure.basis == Basis.MISTAKE != twin.basis):
+            if not twin.hint or failure.basis == Basis.MISTAKE != twin.basis:
                 twin = dataclasses.replace(
                     twin, mistake=failure.mistake, hint=failure.hint, basis=failure.basis
                 )

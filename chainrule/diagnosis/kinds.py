@@ -54,7 +54,7 @@ NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor, in which
 NO_TERM = Cause("left out a term", "{} differs from what is due by a term in `%s`")
 # Any line of a product can make up for these, so one that helps is not yet the faulty one.
 SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
-ARITHMETIC = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION)}
+ARITHMETIC = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, VARIABLE)}
 
 
 def filled(cause: Cause, *words: str) -> Cause:

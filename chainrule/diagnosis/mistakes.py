@@ -84,12 +84,12 @@ def recognize(
     telling = any(map(_is_telling, findings))
     throughout = [mistake for mistake, agrees in agreement.items() if telling and all(agrees)]
     sure = [_is_fingerprint(case, finding.difference) for case, _, finding in calls]
-    many = any(f.difference and (found := f.difference.numbers) and found.wrong.sum() > 3 for f in findings)
+    by_values = any(finding.difference for finding in findings)
     causes = []
     for index, (case, outcome, finding) in enumerate(calls):
         fits, basis = (
             throughout if finding.credit < 1 else [],
-            Basis.MISTAKE if any(sure) or many else Basis.ALIKE,
+            Basis.MISTAKE if by_values else Basis.ALIKE,
         )
         if not fits and finding.difference:  # there may be a second bug, so one case can be enough
             fits = [mistake for mistake, agrees in agreement.items() if sure[index] and agrees[index]]

@@ -16,7 +16,7 @@ import numpy as np
 from chainrule import sources
 from chainrule.diagnosis import edits, kinds
 from chainrule.diagnosis.candidates import IN_TIME, Candidate, Spot
-from chainrule.diagnosis.steps import Trees
+from chainrule.diagnosis.steps import Form, Trees
 from chainrule.diagnosis.words import Cause, listed, quoted
 
 SECONDS = 0.4  # of CPU time, for the whole search
@@ -92,7 +92,7 @@ def told(equals: list[Candidate], by_chance: set[str]) -> Cause:
     lines = sorted({each.spots[0].node.lineno for each in vague if len(each.spots) == 1})
     if equals[0] in vague and len(lines) > 1:
         where = f"It can be mended on line {listed(lines, 'or')}."
-        if by_chance:
+        if by_chance or any(each.spots[0].form == Form("int") for each in vague):
             return Cause("", f"Something small is wrong. {where}")
         return Cause(kinds.FACTOR.name, f"One factor or term is missing or extra. {where}")
     variables = {each.cause.hint for each in equals if each.cause.name == cause.name == kinds.VARIABLE.name}
