@@ -44,8 +44,8 @@ class Failure:
 
     @property
     def label(self) -> str:
-        """A trap's hint describes its input. Any bug may be the one that only this input shows."""
-        return "About this case" if self.basis == Basis.TRAP else "Likely cause"
+        """Any bug may be the one that only a trap shows, and unlike bugs can get one complaint."""
+        return {Basis.TRAP: "About this case", Basis.ALIKE: "Worth checking"}.get(self.basis, "Likely cause")
 
 
 @dataclass

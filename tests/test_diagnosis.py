@@ -316,3 +316,26 @@ def test_the_lines_to_look_at_include_a_branch_that_was_passed_over():
 def test_lists_of_unequal_length_are_shown_where_they_part_unless_hidden():
     assert "From item 1 on it has [8, 9, 3], expected [2, 3]" in told([1, 8, 9, 3], [1, 2, 3])
     assert "From item" not in told([1, 8, 9, 3], [1, 2, 3], hidden=True)
+
+
+def test_where_edits_on_two_lines_do_equally_well_neither_is_called_the_bug():
+    recording = recorded(function("return np.sin(x) / (y[1] + 0.5) ** 2"), (W, Y), (DOUT, Y[::-1]))
+    said = inspected(
+        recording, function("s = y[1] + 0.5\nt = s * s\na = 3 * np.sin(x) / s\nreturn a / 3 / s / s")
+    )
+    assert "on line 4 or 5" in said and "On line" not in said
+
+
+def test_a_division_by_zero_is_traced_to_the_exponential_that_underflowed():
+    softmax = "e = np.exp(x - x.max({}))\nreturn e / e.sum(1, keepdims=True)"
+    recording = recorded(function(softmax.format("1, keepdims=True")), (W, Y), (W + 2000 * Y[:, None], Y))
+    assert "on line 2 has underflowed to 0" in inspected(
+        recording, function(softmax.format("")) + " + 0 * y[0]"
+    )
+
+
+def test_a_size_that_is_merely_large_enough_is_not_offered_as_the_mend():
+    right = "return (y[:, None] == np.arange(y.max() + 1)).sum(0).argmax() * x"
+    wrong = "k = len(np.unique(y)) - 2\nreturn (y[:, None] == np.arange(k)).sum(0).argmax() * x"
+    labels = np.array([9, 9, 9, 0, 1, 2, 3, 4, 5])
+    assert "square" not in inspected(recorded(function(right), (W, labels)), function(wrong))

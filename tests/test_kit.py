@@ -36,7 +36,7 @@ def said(built_course, monkeypatch, capsys, tmp_path):
 def test_a_trap_is_named_with_a_harmless_way_to_try_it(said):
     source = "def l2_one_loop(A, B):\n    return np.array([np.linalg.norm(B - a, axis=1) for a in A])"
     first, failure, _, cause, retry = said(source, "l2_one_loop").splitlines()
-    assert first == "l2_one_loop: 2 of 3 cases pass: 2 of 3 points"
+    assert first == "l2_one_loop: 3 of 4 cases pass: 2.25 of 3 points"
     assert failure.startswith("  uint8 pixels: dists[0, 0] is ")
     assert cause.startswith("    Likely cause: ") and "uint8" in cause
     assert retry == '    To try it:    check.rerun(l2_one_loop, "uint8 pixels")'

@@ -33,7 +33,9 @@ class Spot(NamedTuple):
     @property
     def is_value(self) -> bool:
         node = self.node
-        if isinstance(getattr(node, "ctx", None), ast.Store) or isinstance(self.parent, ast.Expr):
+        target = self.parent if self.field == "value" else node  # the `x` of `x[i] = 0` is written to
+        stored = any(isinstance(getattr(each, "ctx", None), ast.Store) for each in (node, target))
+        if stored or isinstance(self.parent, ast.Expr):
             return False
         if isinstance(node, ast.Name):
             outer = node.id in self.function.__globals__ or node.id in vars(builtins) or node.id == IN_TIME
@@ -96,13 +98,18 @@ def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
 
 
 def _slips(spot: Spot) -> Iterator[edits.Edit]:
-    yield from edits.slips(spot.node, spot.block[: spot.at])
-    if isinstance(spot.node, ast.Assign | ast.AugAssign | ast.Expr | ast.For) and spot.at is not None:
-        for after in spot.block[spot.at + 1 : spot.at + 2]:
-            if isinstance(spot.node, ast.For):
-                yield [edits.like(spot.node, body=[*spot.node.body, after]), ast.Pass()], kinds.INDENT
-            else:
-                yield [after, spot.node], kinds.SEQUENCE
+    return edits.slips(spot.node, spot.block[: spot.at])
+
+
+def _moves(spot: Spot) -> Iterator[edits.Edit]:
+    """Edits of whole statements. Deleting comes first, since moving a line down can have that effect."""
+    if isinstance(spot.node, ast.Assign | ast.AugAssign):
+        yield ast.Pass(), kinds.filled(kinds.EXTRA, "{}")
+    for after in spot.block[(spot.at or 0) + 1 :][:1]:
+        if isinstance(spot.node, ast.For):
+            yield [edits.like(spot.node, body=[*spot.node.body, after]), ast.Pass()], kinds.INDENT
+        elif isinstance(spot.node, ast.Assign | ast.AugAssign | ast.Expr):
+            yield [after, spot.node], kinds.SEQUENCE
 
 
 def _omissions(spot: Spot) -> Iterator[edits.Edit]:
@@ -116,23 +123,35 @@ class Editor:
         self.trees, self.trace, self.exact = trees, trace, exact
         self.forms: dict[Any, dict[str, Form]] = defaultdict(dict)
         self.keys: dict[Any, dict[Any, None]] = defaultdict(dict)
+        self.siblings = [{each.arg for each in tree.args.args} for tree in trees.values()]
         for spot in _spots(trees, trace):
+            if isinstance(spot.node, ast.Tuple) and isinstance(spot.node.ctx, ast.Store):
+                self.siblings.append(set(map(ast.unparse, spot.node.elts)))
             if isinstance(spot.node, ast.Name) and spot.form:
                 self.forms[spot.function][spot.node.id] = spot.form
             elif isinstance(spot.node, ast.Constant) and re.fullmatch(r"'\w+'", repr(spot.node.value)):
                 self.keys[spot.function][spot.node.value] = None
 
     def _substitutes(self, spot: Spot) -> Iterator[edits.Edit]:
-        node, forms = spot.node, self.forms[spot.function]
+        node = spot.node
         if isinstance(node, ast.Constant) and node.value in self.keys[spot.function]:
             yield from ((ast.Constant(key), kinds.KEY) for key in self.keys[spot.function])
         elif (spot.is_value or isinstance(node, ast.Constant)) and (self.exact or isinstance(node, ast.Name)):
-            kind = spot.form.kind if spot.form else "" if spot.is_value else "float"
             for name in sources.variables(spot.function):
-                other = forms[name].kind if name in forms else ""
-                alike = not (kind and other) or kind == other or {kind, other} == {"int", "float"}
-                if alike if isinstance(node, ast.Name | ast.Constant) else other and forms[name] == spot.form:
+                if self._could_be_meant(spot, name):
                     yield ast.Name(name, ast.Load()), kinds.filled(kinds.VARIABLE, name)
+
+    def _could_be_meant(self, spot: Spot, name: str) -> bool:
+        form, other = spot.form, self.forms[spot.function].get(name)
+        if isinstance(spot.node, ast.Constant):
+            return not other or other.kind in ("int", "float")
+        if not isinstance(spot.node, ast.Name):
+            return bool(other) and other == form
+        if not form or (other and form.kind in ("ints", "floats", "float")):
+            return not form or form.kind == getattr(other, "kind", "")
+        # Sizes and lengths often coincide, so one stands in only for its sibling, as `W` does for `H`.
+        siblings = any({spot.node.id, name} <= names for names in self.siblings)
+        return (siblings or form.kind != "int") and (not other or other.type == form.type)
 
     def _factors(self, spot: Spot) -> Iterator[edits.Edit]:
         term = isinstance(spot.parent, ast.BinOp) and isinstance(spot.parent.op, ast.Add | ast.Sub)
@@ -168,8 +187,8 @@ class Editor:
         far = [[spot] for spot in spots if suspects and spot.node.lineno not in suspects]
         near_twins = list(_twins([spot for [spot] in near]))
         for groups, editors in (
-            (near, [_slips, self._substitutes]),
-            (far, [_slips]),
+            (near, [_slips, self._substitutes, _moves]),
+            (far, [_slips, _moves]),
             (near_twins, [self._substitutes]),
             (packed, [_slips]),
             (near, [_omissions]),

@@ -50,7 +50,7 @@ EVERYTHING = ast.Slice()
 BACKWARDS_OVER = "[each for _, each in zip(range(10_000), {})][::-1]"  # an iterator can be endless
 ROOTS = {"square": ("a square", "a root"), "sqrt": ("a square root", "a square")}
 INVERSES = {"exp": ("an exponential", "a logarithm"), "log": ("a logarithm", "an exponential")}
-FUNCTIONS = {"abs": "an absolute value", "tanh": "a tanh"}
+
 Edit = tuple[Any, Cause]  # a node to put in the place of another, and what it would show
 
 
@@ -129,11 +129,11 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
     yield from ((like(node, args=swapped), kinds.ORDER) for swapped in _swaps(node.args))
     if subject and name == "reshape":
         yield _numpy("swapaxes", subject, -1, -2), kinds.RESHAPE
+    if subject:
+        yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}")
     if isinstance(subject, ast.BinOp):
         yield _binary(_applied(node, subject.left), subject.op, subject.right), filled(kinds.INSIDE, name)
         yield _binary(subject.left, subject.op, _applied(node, subject.right)), filled(kinds.INSIDE, name)
-    if subject:
-        yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}")
     if len(node.args) > 1:
         yield like(node, args=node.args[:-1]), filled(kinds.EXTRA, "the last argument of {}")
     for keyword in node.keywords:
@@ -257,8 +257,8 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.Compare(ops=[_]):
             yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
-            yield ast.Pass(), filled(kinds.EXTRA, "{}")  # first, since `+= 0` would do the same
-            yield ast.AugAssign(target, ast.Add(), value), kinds.OVERWRITE
+            if ast.unparse(value) not in ("0", "0.0"):  # adding it would only delete the line
+                yield ast.AugAssign(target, ast.Add(), value), kinds.OVERWRITE
             yield ast.Assign([target], ast.UnaryOp(ast.USub(), value)), kinds.SIGN
         case ast.For():
             yield from _loop_edits(node, before)
@@ -267,7 +267,6 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
             yield ast.Assign([target], ast.BinOp(like(target, ctx=ast.Load()), op, value)), kinds.IN_PLACE
             if isinstance(target, ast.Subscript):
                 yield ast.Expr(_numpy("add.at", target.value, target.slice, value)), kinds.REPEATS
-            yield ast.Pass(), filled(kinds.EXTRA, "{}")
         case ast.Constant(int() | float() as number) if not isinstance(number, bool):
             yield ast.Constant(-number), kinds.NUMBER if isinstance(number, int) else kinds.SIGN
             yield from ((ast.Constant(other), kinds.NUMBER) for other in (number + 1, number - 1, 2 * number))
@@ -302,7 +301,9 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
         yield _numpy("copy", node), kinds.IN_PLACE
     if kind in ("int", "ints", ""):
         yield from ((ast.BinOp(node, op(), ast.Constant(1)), kinds.BY_ONE) for op in (ast.Add, ast.Sub))
-    if kind != "other":
+    if kind in ("ints", "floats", "float"):
+        yield _numpy("abs", node), filled(kinds.NO_FUNCTION, "an absolute value")
+    if kind not in ("other", "int"):  # a size or a bound can be right just by being large enough
         yield ast.UnaryOp(ast.USub(), node), kinds.SIGN
         yield from ((ast.BinOp(node, op(), ast.Constant(2)), kinds.FACTOR) for op in (ast.Mult, ast.Div))
         yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in ROOTS.items())
@@ -313,7 +314,7 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
             yield _numpy("expand_dims", _numpy("sum", node, axis), axis), kinds.NO_SUM
     if kind in ("float", "floats"):
         yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in INVERSES.items())
-        yield from ((_numpy(name, node), filled(kinds.NO_FUNCTION, what)) for name, what in FUNCTIONS.items())
+        yield _numpy("tanh", node), filled(kinds.NO_FUNCTION, "a tanh")
         yield ast.BinOp(ast.Constant(1), ast.Sub(), node), filled(kinds.NO_FUNCTION, "a `1 -`")
         yield _numpy("maximum", node, 0), filled(kinds.NO_FUNCTION, "a floor at 0")
 
@@ -324,4 +325,3 @@ def with_factors(node: ast.expr, names: list[str]) -> Iterator[Edit]:
         yield from (
             (ast.BinOp(node, op(), other), filled(kinds.NO_FACTOR, name)) for op in (ast.Mult, ast.Div)
         )
-        yield from ((ast.BinOp(node, op(), other), filled(kinds.NO_TERM, name)) for op in (ast.Add, ast.Sub))

@@ -17,7 +17,7 @@ from chainrule.diagnosis.progress import Progress, confirmed, progress
 from chainrule.diagnosis.search import Mends, search, told
 from chainrule.diagnosis.words import Cause
 from chainrule.findings import assess
-from chainrule.verdict import Basis, Failure, Verdict
+from chainrule.verdict import KNOWN, Basis, Failure, Verdict
 
 WRAPPED = Cause(
     "computed in small integers",
@@ -41,7 +41,7 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         if outcome.status == Status.RETURNED and not assess(case, outcome).telling:  # a challenge
             continue
         plain = [cases.to_plain(dataclasses.replace(each, mistakes={})) for each in recording.cases]
-        inputs = codec.encode((plain, index, failure.basis == Basis.MISTAKE))
+        inputs = codec.encode((plain, index, failure.basis in KNOWN))
         reply = call(Call(recording.functions, inputs, f"{__name__}:inspect")).value
         # Students' code can send anything.
         if isinstance(reply, list) and [type(each) for each in reply] == [str, str, str, bool]:
@@ -53,13 +53,13 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
 
 
 def _add(failure: Failure, cause: Cause, seen: str, is_all: bool) -> None:
-    if cause.hint and (cause.name or failure.basis != Basis.ALIKE):  # a mere place adds nothing to that
+    if cause.hint:
         if failure.basis == Basis.TRAP:
             seen, failure.hint = f"{seen}\n{failure.label}: {failure.hint}".strip(), ""
-        elif failure.basis == Basis.PATTERN or (failure.basis == Basis.ALIKE and is_all):
+        elif failure.basis == Basis.PATTERN:
             failure.mistake, failure.hint = cause.name or failure.mistake, ""
         failure.mistake, failure.hint = failure.mistake or cause.name, f"{cause.hint} {failure.hint}".strip()
-        if failure.basis != Basis.MISTAKE:
+        if failure.basis not in KNOWN:
             failure.basis = Basis.EDIT if is_all and cause.name else Basis.CODE
     if seen:
         failure.text += f"\n{seen}"
@@ -125,16 +125,15 @@ def _is_broken(bench: Bench) -> bool:
 
 def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Progress) -> tuple[Cause, Mends]:
     case = bench.case
-    # Arithmetic can hit a few whole numbers, or a judge's range, without being right.
     numbers = 0 if case.judge else sum(map(np.size, steps.arrays(case.want)))
-    by_chance = set() if bench.exact or numbers > 8 else kinds.ARITHMETIC
+    by_chance = set() if bench.exact or numbers > 8 else kinds.BY_CHANCE
+    candidates = Editor(trees, trace, bench.exact).candidates(so_far.suspects)
     best = search(
         trees,
-        Editor(trees, trace, bench.exact).candidates(so_far.suspects),
+        (each for each in candidates if each.cause.name not in by_chance),
         bench.test_of_edits(),
         lambda edited: confirmed(steps.watch(case.call, bench.namespace, edited), set(case.steps)),
-        kinds.SCALINGS | by_chance,
     )
     if not best:
         return Cause(), Mends.NOTHING
-    return told([each.candidate for each in best], by_chance), best[0].mends
+    return told([each.candidate for each in best]), best[0].mends

@@ -51,10 +51,10 @@ BRANCH = Cause("indented a line wrongly", "check which lines belong inside this 
 EXTRA = Cause("had an extra operation", "%s is one step too many: is it done elsewhere, or not due at all?")
 VARIABLE = Cause("used the wrong variable", "check whether {} is the value that you need there, or `%s`")
 NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor, in which `%s` has a part")
-NO_TERM = Cause("left out a term", "{} differs from what is due by a term in `%s`")
 # Any line of a product can make up for these, so one that helps is not yet the faulty one.
 SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
-ARITHMETIC = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, VARIABLE)}
+# These can hit a few whole numbers, or a judge's range, without being right.
+BY_CHANCE = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, VARIABLE)}
 
 
 def filled(cause: Cause, *words: str) -> Cause:

@@ -7,7 +7,7 @@ that much, and not the edit.
 import ast
 import contextlib
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
 from typing import NamedTuple
 
@@ -15,12 +15,13 @@ import numpy as np
 
 from chainrule import sources
 from chainrule.diagnosis import edits, kinds
-from chainrule.diagnosis.candidates import IN_TIME, Candidate, Spot
+from chainrule.diagnosis.candidates import IN_TIME, Candidate
 from chainrule.diagnosis.steps import Form, Trees
 from chainrule.diagnosis.words import Cause, listed, quoted
 
 SECONDS = 0.4  # of CPU time, for the whole search
 ONE_TRY = 0.15  # of that time, since an edit can make a loop endless
+RIVALS = 0.2  # of that time, to look for other edits that do as well as a good one
 
 
 class Mends(IntEnum):
@@ -44,12 +45,10 @@ def search(
     candidates: Iterator[Candidate],
     mends: Callable[[], Mends],
     confirmed: Callable[[Trees], set[tuple[str, int]]],
-    vague: set[str],
 ) -> list[Found]:
     """Return the edits that do best, the likeliest first.
 
     `mends` says how the code now in place does, and `confirmed` which of its values the solution has.
-    After an edit of a `vague` kind it goes on, since one on another line may do as well.
     """
     before, started = confirmed(trees), time.process_time()
     end = started + SECONDS
@@ -63,10 +62,8 @@ def search(
             guard = ast.Expr(ast.Call(ast.Name(IN_TIME, ast.Load()), [], []))
             loop.body.insert(0, ast.fix_missing_locations(ast.copy_location(guard, loop)))
     found: list[Found] = []
-    settled: Sequence[Spot] = ()
     for candidate in candidates:
-        # Once a spot is settled, the other edits there are still tried, since one of them may do as well.
-        if (started := time.process_time()) > end or (settled and candidate.spots != settled):
+        if (started := time.process_time()) > end:
             break
         function = candidate.spots[0].function
         with contextlib.suppress(Exception, OutOfTime), contextlib.ExitStack() as stack:
@@ -78,33 +75,32 @@ def search(
                 # An edit that only cancels the bug spoils values that were right.
                 started, after = time.process_time(), confirmed(trees)
                 found.append(Found(result, len(after - before) - 3 * len(before - after), candidate))
-                sure = before <= after and candidate.cause.name not in vague
-                if sure and result == Mends.EVERYTHING:
-                    settled = candidate.spots
+                if result == Mends.EVERYTHING and before <= after:
+                    end = min(end, started + RIVALS * SECONDS)
     best = max((each[:2] for each in found), default=None)
     return [each for each in found if each[:2] == best]
 
 
-def told(equals: list[Candidate], by_chance: set[str]) -> Cause:
-    """For a kind of edit that could have passed `by_chance`, only the place is told."""
+def told(equals: list[Candidate]) -> Cause:
     spots, _, cause = equals[0]
-    vague = [each for each in equals if each.cause.name in kinds.SCALINGS | by_chance]
-    lines = sorted({each.spots[0].node.lineno for each in vague if len(each.spots) == 1})
-    if equals[0] in vague and len(lines) > 1:
-        where = f"It can be mended on line {listed(lines, 'or')}."
-        if by_chance or any(each.spots[0].form == Form("int") for each in vague):
-            return Cause("", f"Something small is wrong. {where}")
-        return Cause(kinds.FACTOR.name, f"One factor or term is missing or extra. {where}")
-    variables = {each.cause.hint for each in equals if each.cause.name == cause.name == kinds.VARIABLE.name}
-    if cause.name in by_chance or len(variables) > 2:  # where any of several will do, none is the one
-        cause = Cause("", "a small change at {} makes every visible case pass")
+    # A bug can be made up for further along, and the cases cannot say which line its writer got wrong.
+    rivals = [
+        each
+        for each in equals[1:]
+        if len(each.spots) == len(spots) and not isinstance(each.spots[0].node, ast.Tuple)
+        if each.cause.name != cause.name or cause.name in {*kinds.SCALINGS, kinds.VARIABLE.name}
+    ]
+    lines = sorted({each.spots[0].node.lineno for each in (equals[0], *rivals)})
+    if len(lines) > 1:
+        where = f"on line {listed(lines, 'or')}"
+        if cause.name in kinds.SCALINGS and all(each.spots[0].form != Form("int") for each in equals):
+            return Cause(
+                kinds.FACTOR.name, f"One factor or term is missing or extra. It can be mended {where}."
+            )
+        return Cause("", f"It is one small change away from right, {where}.")
     node, parent = spots[0].node, spots[0].parent
     what = quoted(node)
-    if isinstance(node, ast.Constant | ast.UnaryOp) and cause.name in (
-        kinds.NUMBER.name,
-        kinds.SIGN.name,
-        "",
-    ):
+    if isinstance(node, ast.Constant | ast.UnaryOp) and cause.name in (kinds.NUMBER.name, kinds.SIGN.name):
         what = quoted(parent) if isinstance(parent, ast.expr | ast.Assign) else what
     elif isinstance(node, ast.Name | ast.Constant) and isinstance(parent, ast.expr) and len(spots) == 1:
         what += f" in {quoted(parent)}"

@@ -44,6 +44,7 @@ class Site(NamedTuple):
 class Form(NamedTuple):
     kind: str  # "int", "float", "ints", "floats" or "other"
     shape: tuple[int, ...] = ()
+    type: str = ""  # for "other"
 
 
 class Seen(NamedTuple):
@@ -52,6 +53,7 @@ class Seen(NamedTuple):
     numeric: bool
     nan: bool
     infinite: bool
+    vanished: bool  # an exponential that gave a 0
 
 
 @dataclass
@@ -78,7 +80,9 @@ def _form(value: Any) -> Form:
     if isinstance(value, np.ndarray | np.number | int | float) and not isinstance(value, bool):
         kind = "float" if np.asarray(value).dtype.kind == "f" else "int"
         return Form(kind + "s" * bool(np.ndim(value)), np.shape(value))
-    return Form("other", (len(value),) if isinstance(value, list | tuple | dict | str) else ())
+    return Form(
+        "other", (len(value),) if isinstance(value, list | tuple | dict | str) else (), type(value).__name__
+    )
 
 
 @functools.lru_cache(maxsize=64)
@@ -190,7 +194,10 @@ def watch(call: Call, namespace: dict[str, Any], trees: Trees | None = None) -> 
             if whole or not isinstance(site.node, ast.Name):
                 broken = form.kind.startswith("float") and not np.isfinite(value).all()
                 nan = broken and bool(np.isnan(value).any())
-                trace.seen.append(Seen(site, marks(value), form.kind != "other", nan, broken and not nan))
+                vanished = _called(site.node) == "exp" and form.kind == "floats" and not np.all(value)
+                trace.seen.append(
+                    Seen(site, marks(value), form.kind != "other", nan, broken and not nan, vanished)
+                )
         return value
 
     swaps = {}
@@ -229,8 +236,12 @@ def passing(mark: int) -> int:
     return mark ^ 0x55555555
 
 
+def _called(node: ast.expr) -> str:
+    return getattr(getattr(node, "func", None), "attr", "")
+
+
 def _why_broken(node: ast.expr, nan: bool) -> str:
-    called = ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
+    called = _called(node)
     operator = node.op if isinstance(node, ast.BinOp) else None
     if called == "exp" or (isinstance(operator, ast.Pow) and not nan):
         return "overflows to infinity"
@@ -260,6 +271,8 @@ def first_broken(seen: list[Seen]) -> Cause:
         first, why = broken[-1], "makes a NaN out of infinities, as inf - inf and 0 * inf do"
         if not first.nan:
             return Cause()
-    site = first.site
+    site, earlier = first.site, before[: before.index(first)]
+    if why.endswith(("by zero", "of 0")) and (gone := [each.site.node for each in earlier if each.vanished]):
+        why += f", since {quoted(gone[-1])} on line {gone[-1].lineno} has underflowed to 0"
     what = quoted(site.statement if site.name else site.node)
     return Cause("made a NaN or an infinity", f"On line {site.node.lineno}, {what} {why}.")
