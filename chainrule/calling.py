@@ -4,6 +4,7 @@ import contextlib
 import io
 import linecache
 import pkgutil
+import re
 import sys
 import traceback
 import warnings
@@ -114,7 +115,8 @@ def _raised(error: BaseException, call: Call, namespace: dict[str, Any]) -> Outc
     if name := stub_name(error, namespace):
         outcome = Outcome(Status.BLANK, name=name)
     else:
-        outcome = Outcome(Status.RAISED, name=type(error).__name__, message=str(error).strip()[:500])
+        message = re.sub(r"\x1b\[\d*m", "", str(error)).strip()  # Keras styles its errors for a terminal
+        outcome = Outcome(Status.RAISED, name=type(error).__name__, message=message[:500])
     if isinstance(error, NameError):
         outcome.undefined = error.name or ""
     # The cell that called `check` shares the namespace, but is above this traceback.

@@ -225,6 +225,9 @@ def function(body):
 
 
 SKIP = "t = 0\nfor i in range(7):\n  if i == y[1]:\n    continue\n  t += x[i]\nreturn t"
+BLOCKS = "o = x * 0\nfor i in range({}):\n  o[3 * i : 3 * i + 3] = x[3 * i : 3 * i + 3] + y[1]\nreturn o"
+BEST = "top = at = -9\nfor i, v in enumerate(x.flat):\n  if v > top:\n    top = v\n    at = i\nreturn at + y"
+AXIS = "a = int(y.min())\nreturn np.cosh(x + a) if {} else np.sin(x)"
 ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(t + y[0])\nreturn np.array(o)"
 
 
@@ -245,6 +248,11 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return len(np.where(y > 0)[0]) * x", "return len(np.where(y > 0)) * x", "what you need is inside it"),
     (SKIP, SKIP.replace("continue", "break"), "`break` ends the whole loop"),
     ("x[y] = 1\nreturn x", "x[y][:] = 1\nreturn x", "`x[y]` is a copy"),
+    (BLOCKS.format("3"), BLOCKS.format("len(x) // 3"), "`len(x) // 3` rounds down"),
+    ("return 0.0417 * x + y[1]", "return 0.417 * x + y[1]", "check the constant in `0.417 * x`"),
+    ("np.add.at(x, y, 1)\nreturn x", "x = np.add.at(x, y, 1)\nreturn x", "works in place, and returns None"),
+    (BEST, BEST.replace("    top = v", "    tip = v"), "`tip` is set and never used. Should that be `top`?"),
+    (AXIS.format("a is not None"), AXIS.format("a"), "the test `a` is false for 0 as well"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
 def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
@@ -290,7 +298,7 @@ def test_a_trap_is_described_and_gives_way_to_an_edit_that_mends_every_case():
     unnamed = inspected(recording, function("return x / y[1] if y[0] == 2 else np.cosh(x) + np.cos(x)"))
     assert "About this case: Here is c2." in unnamed and "Likely cause" not in unnamed
     named = inspected(recording, function("return x / y[2]"))
-    assert "Likely cause: On line 2" in named and "Here is c2" not in named
+    assert "Likely cause: On line 2" in named and "Here is" not in named
 
 
 def test_a_mistake_is_ruled_out_by_a_case_that_it_fails_and_the_answer_passes():
@@ -339,3 +347,29 @@ def test_a_size_that_is_merely_large_enough_is_not_offered_as_the_mend():
     wrong = "k = len(np.unique(y)) - 2\nreturn (y[:, None] == np.arange(k)).sum(0).argmax() * x"
     labels = np.array([9, 9, 9, 0, 1, 2, 3, 4, 5])
     assert "square" not in inspected(recorded(function(right), (W, labels)), function(wrong))
+
+
+@pytest.mark.parametrize("names, says", [("x, n, k", True), ("x, k, n", False), ("x, a, b", False)])
+def test_a_cache_that_is_unpacked_in_another_order_is_named(names, says):
+    forward = "def f_forward(x, k, n):\n    return x, (x, k, n)\n"
+    backward = f"def f(x, y):\n    cache = f_forward(x, 2, y[1])[1]\n    {names} = cache\n    return x + y[1]"
+    said = inspected(recorded(function("return np.sin(x)"), (W, Y)), forward + backward)
+    assert ("Line 5 unpacks `n` where line 2 packed `k`" in said) == says
+
+
+def test_a_factor_is_named_the_right_way_up():
+    case = Case("c", Call(["f"], codec.encode((W, 0.3))), ["w", "rate"], [], WANT)
+    said = str(judge(Recording("f", ["f"], 1, [case]), [Outcome(Status.RETURNED, WANT / 0.7)]))
+    assert "too large by a factor that here equals 1 over `1 - rate`" in said
+
+
+def test_a_border_that_is_nearly_the_whole_image_is_no_place():
+    want = RNG.normal(size=(2, 5, 5, 1))
+    got = want + RNG.uniform(1, 2, want.shape)
+    got[:, 2, 2] = want[:, 2, 2]
+    assert "border" not in told(got, want)
+
+
+def test_an_error_loses_its_terminal_styles():
+    said = inspected(recorded(function("return x"), (W, Y)), function("raise TypeError(chr(27) + '[1mNo')"))
+    assert "TypeError: No" in said

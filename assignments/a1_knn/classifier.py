@@ -22,6 +22,11 @@ def _(rng: Rng) -> Inputs:
     return rng.integers(4, size=(3, 60)).astype(float), 20
 
 
+@nearest.case("hundreds of neighbours", visible=False)
+def _(rng: Rng) -> Inputs:
+    return rng.random((2, 2000)), 700  # on some CPUs, `np.argpartition` sorts a short row in full
+
+
 @nearest.case("one neighbour", visible=False)
 def _(rng: Rng) -> Inputs:
     return rng.random((6, 4)), 1

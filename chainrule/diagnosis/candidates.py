@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from chainrule import sources
-from chainrule.diagnosis import edits, kinds
+from chainrule.diagnosis import edits, kinds, reading
 from chainrule.diagnosis.steps import Form, Trace, Trees
 from chainrule.diagnosis.words import Cause
 
@@ -123,9 +123,10 @@ class Editor:
         self.trees, self.trace, self.exact = trees, trace, exact
         self.forms: dict[Any, dict[str, Form]] = defaultdict(dict)
         self.keys: dict[Any, dict[Any, None]] = defaultdict(dict)
+        self.idle = {function: reading.unread(tree) for function, tree in trees.items()}
         self.siblings = [{each.arg for each in tree.args.args} for tree in trees.values()]
         for spot in _spots(trees, trace):
-            if isinstance(spot.node, ast.Tuple) and isinstance(spot.node.ctx, ast.Store):
+            if isinstance(spot.node, ast.Tuple):
                 self.siblings.append(set(map(ast.unparse, spot.node.elts)))
             if isinstance(spot.node, ast.Name) and spot.form:
                 self.forms[spot.function][spot.node.id] = spot.form
@@ -140,6 +141,17 @@ class Editor:
             for name in sources.variables(spot.function):
                 if self._could_be_meant(spot, name):
                     yield ast.Name(name, ast.Load()), kinds.filled(kinds.VARIABLE, name)
+            if spot.form == Form("int") and isinstance(node, ast.Name):  # sizes often differ by one
+                yield from edits.omissions(node, spot.form)
+
+    def _idle(self, spot: Spot) -> Iterator[edits.Edit]:
+        """A variable that is never read was meant to be used somewhere, or is a misspelling of another."""
+        idle, name = self.idle[spot.function], getattr(spot.node, "id", "")
+        if name in idle:
+            used = (each for each in sources.variables(spot.function) if each not in idle)
+            yield from ((ast.Name(each, ast.Store()), kinds.filled(kinds.TYPO, each)) for each in used)
+        elif name and spot.is_value:
+            yield from ((ast.Name(each, ast.Load()), kinds.filled(kinds.IDLE, each)) for each in sorted(idle))
 
     def _could_be_meant(self, spot: Spot, name: str) -> bool:
         form, other = spot.form, self.forms[spot.function].get(name)
@@ -147,6 +159,8 @@ class Editor:
             return not other or other.kind in ("int", "float")
         if not isinstance(spot.node, ast.Name):
             return bool(other) and other == form
+        if form and other and form.kind == "ints" and not self.exact:
+            return form == other
         if not form or (other and form.kind in ("ints", "floats", "float")):
             return not form or form.kind == getattr(other, "kind", "")
         # Sizes and lengths often coincide, so one stands in only for its sibling, as `W` does for `H`.
@@ -191,6 +205,7 @@ class Editor:
             (far, [_slips, _moves]),
             (near_twins, [self._substitutes]),
             (packed, [_slips]),
+            (near + far, [self._idle]),
             (near, [_omissions]),
             (list(_twins(spots)), [_slips]),
             (near, [self._factors]),

@@ -129,7 +129,9 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
     yield from ((like(node, args=swapped), kinds.ORDER) for swapped in _swaps(node.args))
     if subject and name == "reshape":
         yield _numpy("swapaxes", subject, -1, -2), kinds.RESHAPE
-    if subject:
+    if subject and name in ("array", "asarray", "astype"):
+        yield subject, filled(kinds.CAST, name)
+    elif subject:
         yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}")
     if isinstance(subject, ast.BinOp):
         yield _binary(_applied(node, subject.left), subject.op, subject.right), filled(kinds.INSIDE, name)
@@ -140,6 +142,8 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
         fewer = [each for each in node.keywords if each is not keyword]
         if keyword.arg == "dtype":
             yield like(node, keywords=fewer), kinds.DTYPE
+        elif keyword.arg == "keepdims":
+            yield like(node, keywords=fewer), kinds.BROADCAST
         elif keyword.arg not in ("axis", None):
             yield like(node, keywords=fewer), filled(kinds.EXTRA, f"`{keyword.arg}=` in {{}}")
 
@@ -169,6 +173,8 @@ def _binary_edits(node: ast.BinOp) -> Iterator[Edit]:
         yield _binary(left, ast.Pow(), right), filled(kinds.OPERATOR, "*")
     if isinstance(op, ast.Mult | ast.MatMult):
         yield _numpy("outer", left, right), filled(kinds.PRODUCT, "is not the outer product that is due")
+    if isinstance(op, ast.FloorDiv):
+        yield _numpy("negative", ast.BinOp(_numpy("negative", left), op, right)), kinds.CEILING
     yield from _regrouped(node)
     for kept, dropped in ((left, right), (right, left))[: 2 if isinstance(op, ast.Add | ast.Mult) else 1]:
         yield kept, filled(kinds.EXTRA, f"the {quoted(dropped)} in {{}}")
@@ -243,17 +249,12 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
                 yield from ((like(node, operand=new), cause) for new, cause in slips(operand, []))
         case ast.Break() | ast.Continue():
             yield ast.Continue() if isinstance(node, ast.Break) else ast.Break(), kinds.LEAVES
-        case ast.If(test, body, orelse):
+        case ast.If(_, body, orelse):
             if orelse:
                 yield _block(like(node, orelse=[]), *orelse), kinds.ELSE
             if len(body) > 1:
                 yield _block(body[0], like(node, body=body[1:])), kinds.BRANCH
                 yield _block(like(node, body=body[:-1]), body[-1]), kinds.BRANCH
-            if isinstance(test, ast.Name):
-                yield (
-                    like(node, test=ast.Compare(test, [ast.IsNot()], [ast.Constant(None)])),
-                    filled(kinds.COMPARISON, f"the test {quoted(test)} is false for 0 as well"),
-                )
         case ast.Compare(ops=[_]):
             yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
@@ -269,7 +270,9 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
                 yield ast.Expr(_numpy("add.at", target.value, target.slice, value)), kinds.REPEATS
         case ast.Constant(int() | float() as number) if not isinstance(number, bool):
             yield ast.Constant(-number), kinds.NUMBER if isinstance(number, int) else kinds.SIGN
-            yield from ((ast.Constant(other), kinds.NUMBER) for other in (number + 1, number - 1, 2 * number))
+            shifted = (number * 10, number / 10) if isinstance(number, float) else ()
+            for other in (number + 1, number - 1, 2 * number, *shifted):
+                yield ast.Constant(other), kinds.NUMBER
         case ast.Constant(str(text)) if len(text) < 3:
             yield ast.Constant(text.swapcase()), kinds.KEY
         case ast.Attribute(value, "T"):
@@ -284,6 +287,9 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
             yield from _index_edits(node)
         case ast.Call():
             yield from _call_edits(node)
+    if isinstance(node, ast.If | ast.IfExp) and isinstance(test := node.test, ast.Name):
+        falsy = filled(kinds.COMPARISON, f"the test {quoted(test)} is false for 0 as well")
+        yield like(node, test=ast.Compare(test, [ast.IsNot()], [ast.Constant(None)])), falsy
     if isinstance(node, ast.BinOp | ast.AugAssign):  # last, since `i * 1` would also undo an extra `+ 1`
         yield from ((like(node, op=op()), cause) for op, cause in OPERATORS.get(type(node.op), []))
 
@@ -299,7 +305,7 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
         yield _numpy("swapaxes", node, -1, -2), kinds.TRANSPOSE
     if kind == "other" and isinstance(node, ast.BinOp):  # as in `[[0] * n] * m`
         yield _numpy("copy", node), kinds.IN_PLACE
-    if kind in ("int", "ints", ""):
+    if kind in ("int", "ints", "") and not isinstance(node, ast.Compare):
         yield from ((ast.BinOp(node, op(), ast.Constant(1)), kinds.BY_ONE) for op in (ast.Add, ast.Sub))
     if kind in ("ints", "floats", "float"):
         yield _numpy("abs", node), filled(kinds.NO_FUNCTION, "an absolute value")

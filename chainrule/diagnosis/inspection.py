@@ -46,6 +46,11 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         # Students' code can send anything.
         if isinstance(reply, list) and [type(each) for each in reply] == [str, str, str, bool]:
             name, hint, seen = (each[:500].encode(errors="replace").decode() for each in reply[:3])
+            if reply[3] and name and len(failures) > 1 and failure.basis == Basis.TRAP:
+                failure.hint, failure.basis = (
+                    "",
+                    Basis.NONE,
+                )  # one bug fails them all, so it is not this trap's
             _add(failure, Cause(name if name in CAUSES else "", hint), seen, is_all=reply[3])
             if failure.basis == Basis.EDIT:
                 _drop_guesses(verdict)
@@ -99,7 +104,7 @@ def inspect(*arguments: Any) -> list[str | bool]:
         broken = steps.first_broken(trace.seen) if trace.seen and _is_broken(bench) else Cause()
         cause, unused = reading.slip(ran, trace), reading.unused_work(ran)
         if explained:
-            return [*cause, f"{broken.hint} {unused}".strip(), False]
+            return [*cause, f"{reading.at_the_error(ran, trace) or broken.hint} {unused}".strip(), False]
         if not cause.hint and bench.passes_on_floats():
             cause = WRAPPED
         so_far, mends = Progress(reading.at_the_error(ran, trace)), Mends.NOTHING
@@ -125,8 +130,9 @@ def _is_broken(bench: Bench) -> bool:
 
 def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Progress) -> tuple[Cause, Mends]:
     case = bench.case
-    numbers = 0 if case.judge else sum(map(np.size, steps.arrays(case.want)))
-    by_chance = set() if bench.exact or numbers > 8 else kinds.BY_CHANCE
+    numbers = sum(map(np.size, steps.arrays(case.want)))
+    is_sure = bench.exact or (numbers > 8 and not case.hint)  # a trap's few special entries are easily hit
+    by_chance = kinds.BY_LUCK if case.judge else set() if is_sure else kinds.BY_CHANCE
     candidates = Editor(trees, trace, bench.exact).candidates(so_far.suspects)
     best = search(
         trees,
@@ -136,4 +142,4 @@ def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Prog
     )
     if not best:
         return Cause(), Mends.NOTHING
-    return told([each.candidate for each in best]), best[0].mends
+    return told([each.candidate for each in best], bench.exact), best[0].mends

@@ -23,6 +23,7 @@ BROADCAST = Cause(
     "broadcast along the wrong axis", "check the shape of {}, and how it lines up in broadcasting"
 )
 DTYPE = Cause("used too narrow a dtype", "the dtype of {} is too narrow for the values that it must hold")
+CAST = Cause("used the wrong dtype", "check what dtype `%s` gives in {}")
 FUNCTION = Cause("used the wrong function", "{} uses `%s`. Compare what `%s` does")
 RESHAPE = Cause("reshaped in place of a transpose", "{} keeps the entries in order, so it cannot swap axes")
 MEAN = Cause("confused a sum and a mean", "check whether {} should add up or average")
@@ -50,11 +51,16 @@ ELSE = Cause("made two tests exclusive", "the branch after this one is skipped w
 BRANCH = Cause("indented a line wrongly", "check which lines belong inside this `if`, and which outside it")
 EXTRA = Cause("had an extra operation", "%s is one step too many: is it done elsewhere, or not due at all?")
 VARIABLE = Cause("used the wrong variable", "check whether {} is the value that you need there, or `%s`")
+VALUE = Cause(VARIABLE.name, "{} is not the number that is due")
+IDLE = Cause("left a variable unused", "check whether {} should be `%s`, which is set and never used")
+TYPO = Cause(IDLE.name, "{} is set and never used. Should that be `%s`?")
+CEILING = Cause("left out a last, partial piece", "{} rounds down, so a remainder is left out")
 NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor, in which `%s` has a part")
 # Any line of a product can make up for these, so one that helps is not yet the faulty one.
 SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
-# These can hit a few whole numbers, or a judge's range, without being right.
+# These can hit a few whole numbers without being right. More can satisfy a judge, who accepts a range.
 BY_CHANCE = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, VARIABLE)}
+BY_LUCK = BY_CHANCE | {each.name for each in (ADD_ON, OVERWRITE, SEQUENCE)}
 
 
 def filled(cause: Cause, *words: str) -> Cause:

@@ -91,7 +91,7 @@ def _factor(numbers: Numbers, inputs: Inputs) -> Pattern | None:
         return None
     close = 10 * max(numbers.tol, 1e-7)
     names = [
-        name
+        name if abs(size) > 1 else f"1 over {name}"
         for size, name in _known_factors(inputs)
         if size != 1 and min(abs(size / factor - 1), abs(size * factor - 1)) < close
     ]

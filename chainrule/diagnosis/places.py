@@ -43,7 +43,8 @@ def _by_position(shape: tuple[int, ...]) -> Iterator[Region]:
         yield index[0] == index[1], "on the diagonal"
     if len(shape) == 4:
         inside = np.minimum(*(np.minimum(index[a], shape[a] - 1 - index[a]) for a in (1, 2)))
-        yield from ((inside < width, "along the border") for width in (1, 2, 3))
+        borders = (inside < width for width in (1, 2, 3))
+        yield from ((border, "along the border") for border in borders if border.mean() < 0.8)
     if shape[-1] % 4 == 0 and shape[-1] > 4:
         quarter = index[-1] // (shape[-1] // 4)
         for chosen in (*itertools.combinations(range(4), 1), *itertools.combinations(range(4), 2)):

@@ -14,14 +14,15 @@ from chainrule.diagnosis.words import Cause, listed, quoted, quoted_line
 GLOBAL, UNUSED = "used a variable of the notebook", "ignored an argument"
 DROPPED, NOTHING = "threw a result away", "used the result of an in-place method"
 SHARED, COPY = "gave one array two names", "assigned into a copy"
-NAN = "compared with NaN"
-NAMES = {NAN, GLOBAL, UNUSED, DROPPED, NOTHING, SHARED, COPY}
+NAN, CACHE = "compared with NaN", "unpacked a cache in another order"
+NAMES = {NAN, CACHE, GLOBAL, UNUSED, DROPPED, NOTHING, SHARED, COPY}
 MAKE_NEW = {
     "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
     "insert", "lower", "maximum", "minimum", "pad", "permutation", "ravel", "replace", "reshape", "round",
     "sort", "sorted", "squeeze", "strip", "swapaxes", "transpose", "where",
 }  # fmt: skip
 RETURN_NONE = {"append", "extend", "reverse", "shuffle", "sort", "fill"}
+NUMPY_RETURN_NONE = {"fill_diagonal", "put_along_axis", "at"}
 
 
 def _called(node: ast.AST) -> tuple[str, bool]:
@@ -87,8 +88,31 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
         uses = isinstance(node, ast.Assign | ast.Return | ast.Tuple | ast.Subscript)
         for child in ast.iter_child_nodes(node) if uses else ():
             name, method = _called(child)
-            if isinstance(child, ast.Call) and name in RETURN_NONE and method:
+            if isinstance(child, ast.Call) and (
+                name in NUMPY_RETURN_NONE or (name in RETURN_NONE and method)
+            ):
                 yield NOTHING, child.lineno, f"{quoted(child)} works in place, and returns None"
+
+
+def _misordered(trees: Trees) -> Iterator[str]:
+    """Where a cache is unpacked into the names that were packed, but not in their places."""
+    packed = {
+        (*map(ast.unparse, node.elts),): node.lineno
+        for tree in trees.values()
+        for each in ast.walk(tree)
+        if tree.name.endswith("forward") and isinstance(each, ast.Assign | ast.Return)
+        for node in ast.walk(each)
+        if isinstance(node, ast.Tuple) and isinstance(node.ctx, ast.Load)
+    }
+    for node in (node for tree in trees.values() for node in ast.walk(tree)):
+        match node:
+            case ast.Assign([ast.Tuple(parts)], ast.Name("cache")):
+                names = (*map(ast.unparse, parts),)
+                for given in (each for each in packed if names not in packed and len(each) == len(names)):
+                    moved = [(a, b) for a, b in zip(names, given, strict=True) if a != b and a in given]
+                    for name, other in moved[:1] if len(moved) > 1 else ():
+                        there = f"line {packed[given]} packed `{other}`"
+                        yield f"Line {node.lineno} unpacks `{name}` where {there}."
 
 
 def slip(trees: Trees, trace: Trace) -> Cause:
@@ -100,7 +124,7 @@ def slip(trees: Trees, trace: Trace) -> Cause:
                 return Cause(GLOBAL, hint)
         for name, lineno, text in _misuses(function, tree, trace):
             return Cause(name, f"On line {lineno}, {text}.")
-    return Cause()
+    return next((Cause(CACHE, text) for text in _misordered(trees)), Cause())
 
 
 def ignored_argument(trees: Trees) -> Cause:
@@ -120,16 +144,21 @@ def overwritten(trees: Trees) -> Iterator[str]:
             yield from (name for name in map(ast.unparse, assigned) if name in after)
 
 
+def unread(tree: ast.FunctionDef) -> set[str]:
+    """The variables that are set and never read."""
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - _read(tree) - {"_"}
+
+
 def unused_work(trees: Trees) -> str:
     """Name a value that is worked out and then forgotten. A size or a leftover constant does not count."""
     for name in overwritten(trees):
         return f"Each pass of the loop replaces `{name}`, so only its last value is used."
     for tree in trees.values():
-        read = _read(tree)
+        idle = unread(tree)
         for node in ast.walk(tree):
             match node:
-                case ast.Assign([ast.Name(name)], ast.Call() | ast.BinOp() as value) if name not in read:
-                    if name != "_" and not any(word in ast.unparse(value) for word in ("len(", ".shape")):
+                case ast.Assign([ast.Name(name)], ast.Call() | ast.BinOp() as value) if name in idle:
+                    if not any(word in ast.unparse(value) for word in ("len(", ".shape")):
                         return f"`{name}` is computed on line {node.lineno}, and never used."
     return ""
 

@@ -81,7 +81,7 @@ def search(
     return [each for each in found if each[:2] == best]
 
 
-def told(equals: list[Candidate]) -> Cause:
+def told(equals: list[Candidate], exact: bool) -> Cause:
     spots, _, cause = equals[0]
     # A bug can be made up for further along, and the cases cannot say which line its writer got wrong.
     rivals = [
@@ -93,12 +93,18 @@ def told(equals: list[Candidate]) -> Cause:
     lines = sorted({each.spots[0].node.lineno for each in (equals[0], *rivals)})
     if len(lines) > 1:
         where = f"on line {listed(lines, 'or')}"
-        if cause.name in kinds.SCALINGS and all(each.spots[0].form != Form("int") for each in equals):
+        if (
+            exact
+            and cause.name in kinds.SCALINGS
+            and all(each.spots[0].form != Form("int") for each in equals)
+        ):
             return Cause(
                 kinds.FACTOR.name, f"One factor or term is missing or extra. It can be mended {where}."
             )
         return Cause("", f"It is one small change away from right, {where}.")
     node, parent = spots[0].node, spots[0].parent
+    if cause.name == kinds.VARIABLE.name and any(each.cause == kinds.BY_ONE for each in rivals):
+        cause = kinds.VALUE
     what = quoted(node)
     if isinstance(node, ast.Constant | ast.UnaryOp) and cause.name in (kinds.NUMBER.name, kinds.SIGN.name):
         what = quoted(parent) if isinstance(parent, ast.expr | ast.Assign) else what

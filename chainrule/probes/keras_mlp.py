@@ -51,8 +51,9 @@ def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any
     """Two steps, since the first does not show momentum."""
     model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else "softmax")
     compile_model(model, lr, from_logits)
+    untrained = model(X)  # so that a wrong step does not make the metrics wrong too
     (loss, first), (_, second) = (eager_step(model, X, y) for _ in range(2))
-    metrics = model.compute_metrics(X, y, model(X))
+    metrics = model.compute_metrics(X, y, untrained)
     return loss, first[0], second[0], {name: value for name, value in metrics.items() if name != "loss"}
 
 
