@@ -4,10 +4,11 @@ import csv
 import functools
 import itertools
 import tempfile
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
+from autograder.similarity.page import PAIRS_SHOWN
 from benchmarks.copying import written
 from benchmarks.copying.course import ASSIGNMENT, write_class
 from benchmarks.copying.honest import SHORT, WAYS
@@ -20,37 +21,34 @@ ALL = list(WAYS)
 CLASSES = [(ALL, 30, 2, 10), (ALL, 300, 10, 2), (ALL, 2000, 50, 1), (SHORT, 30, 2, 10), (SHORT, 300, 10, 1)]
 
 
-def measure(write: Callable[[Path], dict[frozenset[str], str]]) -> tuple[Counter[str], Timing]:
-    """Count the copies of each kind that rank above every honest pair."""
+def measure(write: Callable[[Path], dict[frozenset[str], str]]) -> tuple[list[str], Timing]:
+    """The kind of copy that each pair is, in rank order, with "" for an honest pair."""
     with tempfile.TemporaryDirectory() as scratch:
         copied = write(Path(scratch))
         timing = timed(f"chainrule similar {ASSIGNMENT}", Path(scratch), memory=True)
         with Path(scratch, "reports", f"{ASSIGNMENT}-similar.csv").open() as sheet:
-            kinds = (copied.get(frozenset((row["student"], row["other"]))) for row in csv.DictReader(sheet))
-            return Counter(filter(None, itertools.takewhile(bool, kinds))), timing
+            pairs = (frozenset((row["student"], row["other"])) for row in csv.DictReader(sheet))
+            return [copied.get(pair, "") for pair in pairs], timing
 
 
 def written_class() -> None:
-    seeds, found, tried = itertools.count(FIRST_SEED), Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    seeds, rankings = itertools.count(FIRST_SEED), defaultdict(list)
     for copy, kind in itertools.product(written.COPIES, ["whole"] + ["quarter"] * QUARTERS):
-        counts, _ = measure(functools.partial(written.write_class, copy=copy, kind=kind, seed=next(seeds)))
-        tried[copy.split()[1], kind] += 1
-        found[copy.split()[1], kind] += counts[kind]
-    for (effort, kind), count in tried.items():
-        print(
-            f"The written class, {effort} {kind} copies: {found[effort, kind]} of {count}",
-            flush=True,
-        )
+        ranked, _ = measure(functools.partial(written.write_class, copy=copy, kind=kind, seed=next(seeds)))
+        rankings[f"{copy.split()[1]} {kind}"].append(ranked)
+    for name, tried in rankings.items():
+        first, shown = (sum(any(ranked[:top]) for ranked in tried) for top in (1, PAIRS_SHOWN))
+        print(f"The written class, {len(tried)} {name} copies: {first} rank first, {shown} are on the page")
 
 
 def generated_classes() -> None:
     seeds = itertools.count(FIRST_SEED)
     for asked, size, copies, classes in CLASSES:
         write = functools.partial(write_class, size=size, copies=copies, asked=asked)
-        counts, timings = zip(
+        rankings, timings = zip(
             *(measure(functools.partial(write, seed=next(seeds))) for _ in range(classes)), strict=True
         )
-        found: Counter[str] = sum(counts, Counter())
+        found = Counter(kind for ranked in rankings for kind in itertools.takewhile(bool, ranked))
         slowest = max(timings)
         print(
             f"{len(asked)} functions, {classes} x {size} students: "
