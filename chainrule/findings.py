@@ -48,7 +48,7 @@ def parts_of(case: Case, value: Any) -> dict[str, Any]:
 
 def assess(case: Case, outcome: Outcome) -> Finding:
     if outcome.status != Status.RETURNED:
-        return _trouble(outcome)
+        return _trouble(case, outcome)
     if case.call.meter:
         return _reading(case, outcome.value)
     if case.judge:
@@ -59,7 +59,7 @@ def assess(case: Case, outcome: Outcome) -> Finding:
     return Finding(0.0, found.text, found.vague, difference=found) if found else Finding(1.0)
 
 
-def _trouble(outcome: Outcome) -> Finding:
+def _trouble(case: Case, outcome: Outcome) -> Finding:
     symptom = f"{outcome.status} {outcome.name}"
     where = f"\nat line {outcome.lineno}: {outcome.line}" if outcome.line else ""
     match outcome.status:
@@ -79,7 +79,8 @@ def _trouble(outcome: Outcome) -> Finding:
         case Status.NUMERICAL:
             text = vague = "the derivative comes from finite differences, which earn nothing here: derive it"
         case Status.CHANGED:
-            text, vague = f"input {outcome.message} was changed in place", "an input was changed in place"
+            names = {str(at): f"the input `{name}`" for at, name in enumerate(case.parameters, 1)}
+            text = vague = f"{names.get(outcome.message, 'an input')} was changed in place"
         case _:
             text = vague = "it could not be called"
     return Finding(0.0, text, vague, symptom)

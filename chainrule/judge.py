@@ -65,7 +65,7 @@ def _failures(
     first, *others = failures.values()
     for failure in others:  # in a special case, unlike bugs can show one pattern
         if failure.basis == Basis.PATTERN and failure.mistake != first.mistake:
-            failure.mistake, failure.hint, failure.basis = "", "", Basis.NONE
+            failure.forget_hint()
     return [first, *others]
 
 

@@ -42,6 +42,9 @@ class Failure:
     map: list[str] = field(default_factory=list)  # a row for each row of the result: "x" wrong, "." right
     map_caption: str = ""
 
+    def forget_hint(self) -> None:
+        self.mistake, self.hint, self.basis = "", "", Basis.NONE
+
     @property
     def label(self) -> str:
         """Any bug may be the one that only a trap shows, and unlike bugs can get one complaint."""

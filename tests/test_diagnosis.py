@@ -252,7 +252,10 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return 0.0417 * x + y[1]", "return 0.417 * x + y[1]", "check the constant in `0.417 * x`"),
     ("np.add.at(x, y, 1)\nreturn x", "x = np.add.at(x, y, 1)\nreturn x", "works in place, and returns None"),
     (BEST, BEST.replace("    top = v", "    tip = v"), "`tip` is set and never used. Should that be `top`?"),
-    (AXIS.format("a is not None"), AXIS.format("a"), "the test `a` is false for 0 as well"),
+    (AXIS.format("a is not None"), AXIS.format("a"), "the test `a` asks whether a value is true"),
+    ("return x + (y[1] if y[0] else 0)", "return x + y[1] if y[0] else 0", "Python reads `(x + y[1]) if"),
+    ("return np.cosh(x + y[1])", "z = x + y[1]\nz = np.sin(x)\nreturn z", "replaces the `z` of"),
+    ("return x * y[1]", "for r in x:\n  r = r * y[1]\nreturn x", "only rebinds the loop's `r`"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
 def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
@@ -373,3 +376,19 @@ def test_a_border_that_is_nearly_the_whole_image_is_no_place():
 def test_an_error_loses_its_terminal_styles():
     said = inspected(recorded(function("return x"), (W, Y)), function("raise TypeError(chr(27) + '[1mNo')"))
     assert "TypeError: No" in said
+
+
+def test_a_variable_that_was_overwritten_with_a_later_step_is_not_vouched_for():
+    recording = recorded(function("a = np.sin(x)\nb = np.cosh(a)\nreturn b, a * y[1]"), (W, Y))
+    said = inspected(recording, function("a = np.sin(x)\na = np.cosh(a)\nreturn a, a * y[1]"))
+    assert "Look at" in said and "`a` agrees" not in said
+
+
+def test_a_mistake_that_fits_only_a_later_case_or_output_is_not_named():
+    call = Call(["f"], codec.encode(()))
+    made = [Case(name, call, want=WANT, mistakes={"m": ["value", DOUT]}) for name in "ab"]
+    outcomes = [Outcome(Status.RETURNED, W), Outcome(Status.RETURNED, DOUT)]
+    assert "Hint." not in str(judge(Recording("f", ["f"], 1, made, {"m": "Hint."}), outcomes))
+    pair = Case("c", call, [], ["loss", "dw"], (np.pi, WANT), mistakes={"m": ["value", (np.pi, DOUT)]})
+    outcomes = [Outcome(Status.RETURNED, (np.e, DOUT))]
+    assert "Hint." not in str(judge(Recording("f", ["f"], 1, [pair], {"m": "Hint."}), outcomes))

@@ -108,8 +108,8 @@ def test_an_input_changed_in_place_fails_only_where_the_exercise_says_so():
         return x
 
     inputs = codec.encode((np.random.default_rng(0), np.ones(2)))
-    for keeps, text in ((False, ""), (True, "input 2 was changed in place")):
-        case = Case("c", Call(["f"], inputs, keeps_inputs=keeps), want=np.full(2, 2.0))
+    for keeps, text in ((False, ""), (True, "the input `x` was changed in place")):
+        case = Case("c", Call(["f"], inputs, keeps_inputs=keeps), ["rng", "x"], want=np.full(2, 2.0))
         assert assess(case, calling.run(case.call, {"f": double})).text == text
 
 

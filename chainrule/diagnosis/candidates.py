@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from chainrule import sources
-from chainrule.diagnosis import edits, kinds, reading
+from chainrule.diagnosis import edits, kinds, unused
 from chainrule.diagnosis.steps import Form, Trace, Trees
 from chainrule.diagnosis.words import Cause
 
@@ -123,7 +123,7 @@ class Editor:
         self.trees, self.trace, self.exact = trees, trace, exact
         self.forms: dict[Any, dict[str, Form]] = defaultdict(dict)
         self.keys: dict[Any, dict[Any, None]] = defaultdict(dict)
-        self.idle = {function: reading.unread(tree) for function, tree in trees.items()}
+        self.idle = {function: unused.unread(tree) for function, tree in trees.items()}
         self.siblings = [{each.arg for each in tree.args.args} for tree in trees.values()]
         for spot in _spots(trees, trace):
             if isinstance(spot.node, ast.Tuple):

@@ -242,11 +242,14 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
             yield from _binary_edits(node)
         case ast.UnaryOp(ast.Not(), operand):
             yield operand, filled(kinds.COMPARISON, "the test {} is the wrong way round")
-            yield ast.Compare(operand, [ast.Is()], [ast.Constant(None)]), kinds.FALSY
+            yield ast.Compare(operand, [ast.Is()], [ast.Constant(None)]), filled(kinds.FALSY, "{}")
         case ast.UnaryOp(operand=operand):
             yield operand, kinds.SIGN
             if isinstance(operand, ast.Constant):
                 yield from ((like(node, operand=new), cause) for new, cause in slips(operand, []))
+        case ast.IfExp(test, ast.BinOp(left, op, right) as body, orelse):
+            read = filled(kinds.BRACKETS, quoted(like(node, body=ast.Name(f"({ast.unparse(body)})"))))
+            yield _binary(left, op, ast.IfExp(test, right, orelse)), read
         case ast.Break() | ast.Continue():
             yield ast.Continue() if isinstance(node, ast.Break) else ast.Break(), kinds.LEAVES
         case ast.If(_, body, orelse):
@@ -288,7 +291,7 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.Call():
             yield from _call_edits(node)
     if isinstance(node, ast.If | ast.IfExp) and isinstance(test := node.test, ast.Name):
-        falsy = filled(kinds.COMPARISON, f"the test {quoted(test)} is false for 0 as well")
+        falsy = filled(kinds.FALSY, quoted(test))
         yield like(node, test=ast.Compare(test, [ast.IsNot()], [ast.Constant(None)])), falsy
     if isinstance(node, ast.BinOp | ast.AugAssign):  # last, since `i * 1` would also undo an extra `+ 1`
         yield from ((like(node, op=op()), cause) for op, cause in OPERATORS.get(type(node.op), []))

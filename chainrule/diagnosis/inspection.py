@@ -10,7 +10,7 @@ import numpy as np
 
 from chainrule import cases, codec, sources
 from chainrule.cases import Call, Outcome, Recording, Status
-from chainrule.diagnosis import kinds, reading, steps
+from chainrule.diagnosis import kinds, reading, steps, unused
 from chainrule.diagnosis.bench import Bench
 from chainrule.diagnosis.candidates import Editor
 from chainrule.diagnosis.progress import Progress, confirmed, progress
@@ -24,7 +24,7 @@ WRAPPED = Cause(
     "It passes when the same values come as floats. Small integers such as uint8 wrap round, "
     "in arithmetic and in any array that is made with their dtype.",
 )
-CAUSES = {WRAPPED.name, "made a NaN or an infinity", *reading.NAMES}
+CAUSES = {WRAPPED.name, "made a NaN or an infinity", unused.IGNORED, *reading.NAMES}
 CAUSES |= {each.name for each in vars(kinds).values() if isinstance(each, Cause)}
 Caller = Callable[[Call], Outcome]
 
@@ -38,7 +38,7 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         failure = failures.get(case.name)
         if not failure or outcome.status not in (Status.RETURNED, Status.RAISED, Status.CHANGED):
             continue
-        if outcome.status == Status.RETURNED and not assess(case, outcome).telling:  # a challenge
+        if assess(case, outcome).symptom.startswith("partial"):  # a challenge
             continue
         plain = [cases.to_plain(dataclasses.replace(each, mistakes={})) for each in recording.cases]
         inputs = codec.encode((plain, index, failure.basis in KNOWN))
@@ -46,11 +46,8 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         # Students' code can send anything.
         if isinstance(reply, list) and [type(each) for each in reply] == [str, str, str, bool]:
             name, hint, seen = (each[:500].encode(errors="replace").decode() for each in reply[:3])
-            if reply[3] and name and len(failures) > 1 and failure.basis == Basis.TRAP:
-                failure.hint, failure.basis = (
-                    "",
-                    Basis.NONE,
-                )  # one bug fails them all, so it is not this trap's
+            if reply[3] and name and len(failures) > 1:
+                _drop_guesses(verdict)  # this trap's too, since it was set for a bug that fails it alone
             _add(failure, Cause(name if name in CAUSES else "", hint), seen, is_all=reply[3])
             if failure.basis == Basis.EDIT:
                 _drop_guesses(verdict)
@@ -74,7 +71,7 @@ def _drop_guesses(verdict: Verdict) -> None:
     """One edit mends every visible case, so what other cases only suggest would lead away from it."""
     for failure in verdict.failures:
         if failure.basis in (Basis.PATTERN, Basis.TRAP, Basis.ALIKE) and not failure.rule:
-            failure.mistake, failure.hint, failure.basis = "", "", Basis.NONE
+            failure.forget_hint()
 
 
 def add_details(hidden: Verdict, visible: Verdict) -> None:
@@ -89,6 +86,8 @@ def add_details(hidden: Verdict, visible: Verdict) -> None:
                     twin, mistake=failure.mistake, hint=failure.hint, basis=failure.basis
                 )
             hidden.failures[index] = twin
+        elif failure.basis == Basis.PATTERN and failure.mistake != hidden.failures[0].mistake:
+            failure.forget_hint()
 
 
 def inspect(*arguments: Any) -> list[str | bool]:
@@ -102,24 +101,28 @@ def inspect(*arguments: Any) -> list[str | bool]:
         trace = steps.watch(case.call, bench.namespace, trees) if bench.quick else steps.Trace(set())
         ran = {f: tree for f, tree in trees.items() if not bench.quick or trace.entered(f)}
         broken = steps.first_broken(trace.seen) if trace.seen and _is_broken(bench) else Cause()
-        cause, unused = reading.slip(ran, trace), reading.unused_work(ran)
+        cause, idle = reading.slip(ran, trace), unused.work(ran)
         if explained:
-            return [*cause, f"{reading.at_the_error(ran, trace) or broken.hint} {unused}".strip(), False]
+            return [*cause, f"{reading.at_the_error(ran, trace) or broken.hint} {idle}".strip(), False]
         if not cause.hint and bench.passes_on_floats():
             cause = WRAPPED
         so_far, mends = Progress(reading.at_the_error(ran, trace)), Mends.NOTHING
         if bench.outcome.status == Status.RETURNED:
-            if not any(reading.overwritten(ran)):  # or else a right term would pass for the whole sum
+            if not any(unused.lost_values(ran)):  # or else a right term would pass for the whole sum
                 so_far = progress(ran, trace, case, {word for name in bench.wrong for word in name.split()})
             if not cause.hint:
-                cause = reading.ignored_argument({f: tree for f, tree in ran.items() if f in functions})
+                cause = unused.ignored_argument({f: tree for f, tree in ran.items() if f in functions})
         # A NaN in a special case is a matter of range, which no small edit explains.
         if not cause.hint and not (broken.hint and index) and bench.quick and bench.is_safe_to_edit:
             cause, mends = _by_edits(bench, trees, trace, so_far)
         if cause.hint:  # lines in doubt would only lead away from it
             seen = so_far.text if trace.error else broken.hint
-            return [*cause, f"{seen} {unused}".strip(), mends == Mends.EVERYTHING]
-        return [*broken, "" if broken.hint else f"{so_far.text} {unused}".strip(), False]
+            return [
+                *cause,
+                f"{seen} {idle}".strip(),
+                mends == Mends.EVERYTHING or cause.name in reading.FATAL,
+            ]
+        return [*broken, "" if broken.hint else f"{so_far.text} {idle}".strip(), False]
 
 
 def _is_broken(bench: Bench) -> bool:

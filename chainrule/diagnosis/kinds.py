@@ -20,7 +20,7 @@ INDEX = Cause("indexed the wrong axis", "check which axis each index of {} appli
 LIST = Cause("indexed with a list", "{} is a list, which as an index works along the first axis alone")
 PAIRED = Cause("took whole rows or columns", "{} takes whole %s, not one entry for each index")
 BROADCAST = Cause(
-    "broadcast along the wrong axis", "check the shape of {}, and how it lines up in broadcasting"
+    "had an axis too many or too few", "check the shape of {}: has it an axis too many, or too few?"
 )
 DTYPE = Cause("used too narrow a dtype", "the dtype of {} is too narrow for the values that it must hold")
 CAST = Cause("used the wrong dtype", "check what dtype `%s` gives in {}")
@@ -46,7 +46,7 @@ INVERSE = Cause(NO_FUNCTION.name, "%s is missing at {}, unless it got %s too man
 NO_SUM = Cause("left out a sum or a mean", "the entries of {} are not yet summed along an axis")
 WRAPPED = Cause("used a container for its content", "{} is a tuple or a list, and what you need is inside it")
 LEAVES = Cause("confused break and continue", "`break` ends the whole loop, and `continue` only this pass")
-FALSY = Cause("took 0 for None", "the test {} treats 0 as it treats None")
+FALSY = Cause("took 0 for None", "the test %s asks whether a value is true, not whether it is None")
 ELSE = Cause("made two tests exclusive", "the branch after this one is skipped whenever this one is taken")
 BRANCH = Cause("indented a line wrongly", "check which lines belong inside this `if`, and which outside it")
 EXTRA = Cause("had an extra operation", "%s is one step too many: is it done elsewhere, or not due at all?")

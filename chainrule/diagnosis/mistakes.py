@@ -26,7 +26,7 @@ def _agrees(mistake: str, case: Case, outcome: Outcome, finding: Finding) -> boo
 
 
 def _agrees_in_part(mistake: str, case: Case, outcome: Outcome) -> bool:
-    """Whether each output that the mistake spoils is spoilt in just that way. Others may have other bugs."""
+    """Whether each output that the mistake spoils is spoilt just so. Later ones may have other bugs."""
     kind, recorded = case.mistakes.get(mistake, ("", None))
     if kind != "value" or len(case.returns) < 2:
         return False
@@ -34,6 +34,8 @@ def _agrees_in_part(mistake: str, case: Case, outcome: Outcome) -> bool:
     if not (mine and theirs) or any(
         differs(case, mine[name], theirs[name], name) for name in _spoilt(case, theirs)
     ):
+        return False
+    if next(_spoilt(case, mine), "") != next(_spoilt(case, theirs), ""):
         return False
     return any(_is_fingerprint(case, differs(case, theirs[name], right[name], name)) for name in right)
 
@@ -85,18 +87,20 @@ def recognize(
     throughout = [mistake for mistake, agrees in agreement.items() if telling and all(agrees)]
     sure = [_is_fingerprint(case, finding.difference) for case, _, finding in calls]
     by_values = any(finding.difference for finding in findings)
-    causes = []
+    causes, unexplained = [], False
     for index, (case, outcome, finding) in enumerate(calls):
         fits, basis = (
             throughout if finding.credit < 1 else [],
             Basis.MISTAKE if by_values else Basis.ALIKE,
         )
-        if not fits and finding.difference:  # there may be a second bug, so one case can be enough
+        # With a second bug, one case can be enough. After an unexplained case, it may fit by luck.
+        if not fits and finding.difference and not unexplained:
             fits = [mistake for mistake, agrees in agreement.items() if sure[index] and agrees[index]]
             fits = fits or [mistake for mistake in agreement if _agrees_in_part(mistake, case, outcome)]
             most = max((sum(agreement[mistake]) for mistake in fits), default=0)
             fits, basis = [mistake for mistake in fits if sum(agreement[mistake]) == most], Basis.MISTAKE
         causes.append((_cause(recording, fits), basis))
+        unexplained = unexplained or (finding.credit < 1 and not fits and not case.hint)
     return causes
 
 

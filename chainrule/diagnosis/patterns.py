@@ -179,7 +179,9 @@ def _arrangement(numbers: Numbers, inputs: Inputs) -> Pattern | None:
 def _near_miss(numbers: Numbers, inputs: Inputs) -> Pattern | None:
     if far(numbers.got, numbers.want, NEAR).any() or not _is_rich(numbers.want):
         return None
-    hint = "So small an error usually comes from an extra or misplaced eps, or from a step in float32."
+    hint = (
+        "So small an error usually comes from a missing, extra or misplaced eps, or from a step in float32."
+    )
     return Pattern("is very close", Cause("were off by a tiny amount", hint))
 
 

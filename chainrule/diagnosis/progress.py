@@ -139,6 +139,13 @@ def _spans(lines: list[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {listed(parts)}"
 
 
+def _is_reused(site: Site) -> bool:
+    """Whether its variable held something else before, which a later line may be counting on."""
+    scope, reads = _scope(site), _names(getattr(site.statement, "value", site.statement))
+    is_argument = site.name in {each.arg for each in scope.args.args}
+    return is_argument or (site.name in reads and site.statement in scope.body)
+
+
 def _agreeing(
     trace: Trace, known: set[int], wrong: set[str], lines: list[int]
 ) -> tuple[list[str], list[str]]:
@@ -147,16 +154,15 @@ def _agreeing(
     for each in trace.seen:
         if each.numeric and each.marks and each.marks[0] not in trace.given:
             agreement[each.site].append(_is_in(each.marks[0], known))
-    named = {
-        site.name: (site, agrees) for site, agrees in agreement.items() if site.name not in {"", "_", *wrong}
-    }
+    unsure = {"", "_", *wrong, *(site.name for site in agreement if _is_reused(site))}
+    named = {site.name: (site, agrees) for site, agrees in agreement.items() if site.name not in unsure}
     right = [
         f"`{name}`" for name, (site, agrees) in named.items() if agrees[-1] and site.node.lineno not in lines
     ]
     parts = [
         site.node
         for site, agrees in agreement.items()
-        if [site.statement.lineno] == lines and all(agrees) and not (site.name or site.returned)
+        if [site.statement.lineno] == lines and agrees == [True] and not (site.name or site.returned)
         if site.node is not getattr(site.statement, "value", None)
     ]
     inner = {node for part in parts for node in ast.walk(part) if node is not part}

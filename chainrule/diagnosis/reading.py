@@ -11,17 +11,18 @@ from chainrule import sources
 from chainrule.diagnosis.steps import Trace, Trees
 from chainrule.diagnosis.words import Cause, listed, quoted, quoted_line
 
-GLOBAL, UNUSED = "used a variable of the notebook", "ignored an argument"
+GLOBAL = "used a variable of the notebook"
 DROPPED, NOTHING = "threw a result away", "used the result of an in-place method"
 SHARED, COPY = "gave one array two names", "assigned into a copy"
 NAN, CACHE = "compared with NaN", "unpacked a cache in another order"
-NAMES = {NAN, CACHE, GLOBAL, UNUSED, DROPPED, NOTHING, SHARED, COPY}
+NAMES = {NAN, CACHE, GLOBAL, DROPPED, NOTHING, SHARED, COPY}
+FATAL = {CACHE, NOTHING}  # the others can be harmless
 MAKE_NEW = {
     "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
     "insert", "lower", "maximum", "minimum", "pad", "permutation", "ravel", "replace", "reshape", "round",
     "sort", "sorted", "squeeze", "strip", "swapaxes", "transpose", "where",
 }  # fmt: skip
-RETURN_NONE = {"append", "extend", "reverse", "shuffle", "sort", "fill"}
+RETURN_NONE = {"append", "extend", "reverse", "shuffle", "sort", "fill", "compile"}
 NUMPY_RETURN_NONE = {"fill_diagonal", "put_along_axis", "at"}
 
 
@@ -30,18 +31,18 @@ def _called(node: ast.AST) -> tuple[str, bool]:
     match node:
         case ast.Call(ast.Attribute(owner, name), _, keywords):
             in_place = any(each.arg in ("out", "copy") for each in keywords)
-            return "" if in_place else name, ast.unparse(owner) not in ("np", "numpy", "ops", "tf")
+            return "" if in_place else name, ast.unparse(owner) not in ("np", "numpy", "ops", "tf", "re")
         case ast.Call(ast.Name("sorted")):
             return "sorted", False
     return "", False
 
 
-def _read(tree: ast.AST) -> set[str]:
+def reads(tree: ast.AST) -> set[str]:
     names = {n.id for n in ast.walk(tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Load)}
     return names | {ast.unparse(n.target) for n in ast.walk(tree) if isinstance(n, ast.AugAssign)}
 
 
-def _changed(tree: ast.AST) -> set[str]:
+def changes(tree: ast.AST) -> set[str]:
     nodes = list(ast.walk(tree))
     stores = (n.value for n in nodes if isinstance(n, ast.Subscript) and isinstance(n.ctx, ast.Store))
     return set(map(ast.unparse, [*stores, *(n.target for n in nodes if isinstance(n, ast.AugAssign))]))
@@ -51,11 +52,11 @@ def _is_spoilt(tree: ast.FunctionDef, alias: ast.stmt, changed: str, kept: str) 
     """Whether the statements after `alias` change one name's array in place, and then read the other name."""
     later, is_changed = tree.body[tree.body.index(alias) + 1 :] if alias in tree.body else [], False
     for statement in later:
-        if is_changed and kept in _read(statement):
+        if is_changed and kept in reads(statement):
             return True
         if isinstance(statement, ast.Assign) and {changed, kept} & set(map(ast.unparse, statement.targets)):
             return False
-        is_changed = is_changed or (isinstance(statement, ast.AugAssign) and changed in _changed(statement))
+        is_changed = is_changed or (isinstance(statement, ast.AugAssign) and changed in changes(statement))
     return False
 
 
@@ -70,7 +71,7 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
                 if name in MAKE_NEW and not (method and name in (*RETURN_NONE, "insert")):
                     yield DROPPED, node.lineno, f"{quoted(value)} returns a new value, and nothing keeps it"
             case ast.Assign([first, *_, second], value) if is_array(value):
-                if {ast.unparse(first), ast.unparse(second)} & _changed(tree):
+                if {ast.unparse(first), ast.unparse(second)} & changes(tree):
                     text = f"{quoted(first)} and {quoted(second)} are one array, so changing one changes both"
                     yield SHARED, node.lineno, text
             case ast.Assign([ast.Name(new)], ast.Name(old) as value) if is_array(value):
@@ -118,49 +119,13 @@ def _misordered(trees: Trees) -> Iterator[str]:
 def slip(trees: Trees, trace: Trace) -> Cause:
     """A use of Python or NumPy that cannot do what its writer meant."""
     for function, tree in trees.items():
-        for name in sorted(_read(tree) - set(sources.variables(function))):
+        for name in sorted(reads(tree) - set(sources.variables(function))):
             if isinstance(function.__globals__.get(name), np.ndarray) and not name[:2].isupper():
                 hint = f"`{tree.name}` reads the notebook's `{name}`, which is not one of its arguments."
                 return Cause(GLOBAL, hint)
         for name, lineno, text in _misuses(function, tree, trace):
             return Cause(name, f"On line {lineno}, {text}.")
     return next((Cause(CACHE, text) for text in _misordered(trees)), Cause())
-
-
-def ignored_argument(trees: Trees) -> Cause:
-    for tree in trees.values():
-        if unused := [f"`{a.arg}`" for a in tree.args.args if a.arg not in _read(tree) | {"self", "cache"}]:
-            plural = "s" if len(unused) > 1 else ""
-            return Cause(UNUSED, f"`{tree.name}` never uses its argument{plural} {listed(unused)}.")
-    return Cause()
-
-
-def overwritten(trees: Trees) -> Iterator[str]:
-    """The variables that a loop sets on each pass, and that are read only after it."""
-    for tree in trees.values():
-        for loop in (node for node in tree.body if isinstance(node, ast.For)):
-            after = _read(ast.Module(tree.body[tree.body.index(loop) + 1 :], [])) - _read(loop)
-            assigned = (each.targets[0] for each in loop.body if isinstance(each, ast.Assign))
-            yield from (name for name in map(ast.unparse, assigned) if name in after)
-
-
-def unread(tree: ast.FunctionDef) -> set[str]:
-    """The variables that are set and never read."""
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - _read(tree) - {"_"}
-
-
-def unused_work(trees: Trees) -> str:
-    """Name a value that is worked out and then forgotten. A size or a leftover constant does not count."""
-    for name in overwritten(trees):
-        return f"Each pass of the loop replaces `{name}`, so only its last value is used."
-    for tree in trees.values():
-        idle = unread(tree)
-        for node in ast.walk(tree):
-            match node:
-                case ast.Assign([ast.Name(name)], ast.Call() | ast.BinOp() as value) if name in idle:
-                    if not any(word in ast.unparse(value) for word in ("len(", ".shape")):
-                        return f"`{name}` is computed on line {node.lineno}, and never used."
-    return ""
 
 
 def at_the_error(trees: Trees, trace: Trace) -> str:

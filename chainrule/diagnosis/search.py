@@ -107,7 +107,7 @@ def told(equals: list[Candidate], exact: bool) -> Cause:
         cause = kinds.VALUE
     what = quoted(node)
     if isinstance(node, ast.Constant | ast.UnaryOp) and cause.name in (kinds.NUMBER.name, kinds.SIGN.name):
-        what = quoted(parent) if isinstance(parent, ast.expr | ast.Assign) else what
+        what = quoted(parent) if isinstance(parent, ast.expr | ast.Assign | ast.keyword) else what
     elif isinstance(node, ast.Name | ast.Constant) and isinstance(parent, ast.expr) and len(spots) == 1:
         what += f" in {quoted(parent)}"
     lines = sorted({spot.node.lineno for spot in spots})
