@@ -3,7 +3,7 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
-from chainrule.probes.neighbours import predict_with_largest_gap
+from chainrule.probes.neighbours import predict_with_largest_gap, predict_with_uphill_gap
 
 nearest = Exercise("nearest", loop_free=("M", "N"), dtype="kind")
 
@@ -95,11 +95,11 @@ def _(rng: Rng) -> Inputs:
     return (np.array([rng.permutation(np.repeat(rng.permutation(41)[:3], [2, 2, 1])) for _ in range(40)]),)
 
 
-@majority_vote.case("a hundred classes", visible=False)
+@majority_vote.case("over a thousand classes", visible=False)
 def _(rng: Rng) -> Inputs:
-    labels = rng.integers(100, size=(30, 3))
+    labels = rng.integers(1200, size=(30, 3))
     labels[:, 2] = labels[np.arange(30), rng.integers(2, size=30)]
-    labels[0] = 99
+    labels[0] = 1199
     return (labels,)
 
 
@@ -178,14 +178,22 @@ def _(rng: Rng, N: int = 30, M: int = 21, D: int = 4) -> Inputs:
     return rng.normal(size=(N, D)), rng.permutation(np.arange(N) % 4), rng.normal(size=(M, D)), 5
 
 
-@predict.case("one neighbour")
+@predict.case(
+    "one neighbour, by a distance that is not symmetric",
+    probe=predict_with_uphill_gap,
+    hint="Here the distance from a to b is not that from b to a. The queries are its first argument.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(14, 6)), rng.permutation(14), rng.normal(size=(25, 6)), 1
 
 
-@predict.case("an even number of neighbours", visible=False)
+@predict.case(
+    "equal distances and tied votes",
+    hint="Many distances are equal here, and many votes tied. The rules are those of the last two exercises.",
+)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(40, 3)), rng.integers(13, size=40), rng.normal(size=(40, 3)), 4
+    X_train, X = rng.integers(4, size=(2, 60, 3)).astype(float)
+    return X_train[:50], rng.integers(13, size=50), X, 4
 
 
 @predict.case("a hundred classes", visible=False)
@@ -218,6 +226,18 @@ predict.mistake(
     "distance(X_train, X)",
     hint="`distance` gives a row for each point of its first argument. Which points need a prediction?",
 )
+predict.mistake(
+    "found the neighbours with an unstable sort",
+    "nearest(dists, k)",
+    "np.argsort(dists)[:, :k]",
+    hint="Among equal distances, other neighbours were chosen than those with the smallest indices.",
+)
+predict.mistake(
+    "transposed the distances to the queries",
+    "distance(X, X_train)",
+    "distance(X_train, X).T",
+    hint="These predictions use the distances from the training points to the queries, not the reverse.",
+)
 predict.alternative(
     "with take", "y_train[nearest(dists, k)]", 'np.take(y_train, dists.argsort(kind="stable")[:, :k])'
 )
@@ -233,7 +253,7 @@ def _(rng: Rng, N: int = 23) -> Inputs:
 
 @accuracy.case("a longer list", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.integers(3, size=301), rng.integers(3, size=301)
+    return 40 * rng.integers(3, size=301), 40 * rng.integers(3, size=301)
 
 
 accuracy.mistake("counted instead of averaging", "np.mean", "np.sum", hint="This is a count, not a fraction.")
@@ -259,7 +279,9 @@ def _(rng: Rng) -> Inputs:
 
 @confusion_matrix.case("many classes", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.integers(13, size=400), rng.integers(13, size=400), 13
+    y_true, y_pred = rng.integers(13, size=(2, 700))
+    y_true[:300] = y_pred[:300] = rng.integers(13)  # more than a byte can count
+    return y_true, y_pred, 13
 
 
 @confusion_matrix.case("a hundred classes", visible=False)
@@ -286,6 +308,9 @@ confusion_matrix.mistake(
         return np.bincount(y_true * K + y_pred).reshape(K, K)
     """,
     hint="The counts may stop at the last pair that occurs. `np.bincount` can be told a least length.",
+)
+confusion_matrix.mistake(
+    "counted in bytes", "dtype=int", "dtype=np.uint8", hint="A count above 255 has wrapped round."
 )
 confusion_matrix.alternative(
     "with bincount",

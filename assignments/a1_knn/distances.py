@@ -76,7 +76,9 @@ def distance_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
 
     @exercise.case("a single query", visible=False)
     def _(rng: Rng) -> Inputs:
-        return rng.normal(size=(1, 6)), rng.normal(size=(9, 6))
+        query, points = rng.normal(size=(1, 6)), rng.normal(size=(9, 6))
+        points[4] = query + 0.005  # close, which is not identical
+        return query, points
 
     @exercise.case(
         "more queries than stored points",
@@ -145,6 +147,12 @@ l2_distances.mistake(
     "np.maximum(squared, 0)",
     "squared",
     hint="For identical points, rounding left a squared distance just below 0.",
+)
+l2_distances.mistake(
+    "took close points for identical ones",
+    "np.maximum(squared, 0)",
+    "np.where(squared < 1e-3, 0, squared)",
+    hint="Two points that are close, but not identical, have a distance of 0.",
 )
 l2_distances.mistake(
     "lost the factor 2 of the cross term",

@@ -44,6 +44,12 @@ holdout_split.mistake(
     "order[:num_val], order[num_val:]",
     hint="Check the order of the two results, and which of them `num_val` counts.",
 )
+holdout_split.mistake(
+    "cut at a random place without shuffling",
+    "rng.permutation(N)",
+    "np.roll(np.arange(N), rng.integers(N))",
+    hint="On data that are sorted by class, such a run would hold only a few of the classes.",
+)
 holdout_split.alternative(
     "with a mask",
     code="""
@@ -137,14 +143,27 @@ def _(rng: Rng) -> Inputs:
 
 @cross_validate.case("unequal folds, ks out of order")
 def _(rng: Rng) -> Inputs:
-    return clouds(rng, 63, [4, 15, 1], 4)
+    return clouds(rng, 63, [4, 33, 1, 15], 4)
 
 
 @cross_validate.case(
-    "distances once per fold", probe=count_distance_calls, returns=["scores", "calls of `distance`"]
+    "distances once per fold",
+    probe=count_distance_calls,
+    returns=["scores", "calls of `distance`"],
+    hint="The calls of `distance` are counted here, and it is not symmetric: the queries come first.",
 )
 def _(rng: Rng) -> Inputs:
-    return clouds(rng, 40, [1, 3, 7], 2)
+    return clouds(rng, 80, [1, 3, 7], 2)
+
+
+@cross_validate.case(
+    "small training sets, with equal distances",
+    hint="Here each `train` holds only some of the examples outside its `val`, and many distances are equal.",
+    draws=2,
+)
+def _(rng: Rng) -> Inputs:
+    X, y, ks, folds = clouds(rng, 120, [1, 2, 5], 3)
+    return X.round(), y, ks, [(train[:50], val) for train, val in folds]
 
 
 @cross_validate.case("a single k", visible=False)
@@ -191,6 +210,18 @@ cross_validate.mistake(
     hint="A larger k scores just as a smaller one before it. "
     "Are the neighbours that one k leaves out still there for the next?",
 )
+cross_validate.mistake(
+    "trained on everything outside the validation set",
+    "voters = y[train][",
+    "train = np.r_[train, np.setdiff1d(np.arange(len(X)), np.r_[train, val])]\n        voters = y[train][",
+    hint="Examples that are in neither `train` nor `val` are voting.",
+)
+cross_validate.mistake(
+    "kept a fixed number of neighbours",
+    "max(ks))]",
+    "20)]",
+    hint="A k above 20 scores as 20 does. How many neighbours does the largest of `ks` need?",
+)
 cross_validate.alternative(
     "sorting for each k",
     code="""
@@ -229,6 +260,14 @@ def _(rng: Rng) -> Inputs:
     return [large, small, middle, others[0], others[1]], scores
 
 
+@choose_k.case("a narrow lead", hint="The two best means are close here, but not equal.")
+def _(rng: Rng) -> Inputs:
+    scores = rng.uniform(0.7, 0.8, size=(4, 5))
+    scores[[1, 2]] = 0.812
+    scores[2, rng.integers(5)] += 0.001  # one image of a fold of 1,000
+    return sorted(rng.choice(np.arange(6, 60), 4, replace=False).tolist()), scores
+
+
 choose_k.mistake(
     "returned the position of the best k",
     "np.array(ks)[means == means.max()]",
@@ -247,6 +286,12 @@ choose_k.mistake(
     "ks[means.argmax()]",
     hint="Of the k that tie, this one is listed first, but is not the smallest. "
     "Check the rule for ties, and that each k keeps its row.",
+)
+choose_k.mistake(
+    "rounded the means",
+    "scores.mean(axis=1)",
+    "scores.mean(axis=1).round(3)",
+    hint="This k's mean is a little below the best. Only means that are exactly equal make a tie.",
 )
 choose_k.alternative(
     "with a sort key",

@@ -18,6 +18,16 @@ def predict_with_largest_gap(predict: Callable, X_train: Any, y_train: Any, X: A
     return predict(X_train, y_train, X, k, largest_gap)
 
 
+def uphill_gap(A: np.ndarray, B: np.ndarray) -> np.ndarray:
+    """A step up from the query costs more than a step down, so that the order of the arguments shows."""
+    steps = B - A[:, None]
+    return np.maximum(3 * steps, -steps).max(axis=2)
+
+
+def predict_with_uphill_gap(predict: Callable, X_train: Any, y_train: Any, X: Any, k: int) -> Any:
+    return predict(X_train, y_train, X, k, uphill_gap)
+
+
 def validate_with_largest_gap(cross_validate: Callable, X: Any, y: Any, ks: Any, folds: Any) -> Any:
     return cross_validate(X, y, ks, folds, largest_gap)
 
@@ -25,7 +35,7 @@ def validate_with_largest_gap(cross_validate: Callable, X: Any, y: Any, ks: Any,
 def _tallied_gap(tally: Path, A: np.ndarray, B: np.ndarray) -> np.ndarray:
     with tally.open("ab") as file:
         file.write(b".")
-    return largest_gap(A, B)
+    return uphill_gap(A, B)
 
 
 def count_distance_calls(cross_validate: Callable, X: Any, y: Any, ks: Any, folds: Any) -> tuple[Any, int]:

@@ -24,11 +24,14 @@ def _covers(parts: list[np.ndarray], N: int) -> bool:
     return np.array_equal(np.sort(np.concatenate(parts)), np.arange(N))
 
 
-def _shuffled(draws: list[np.ndarray]) -> str | None:
+def _shuffled(draws: list[np.ndarray], N: int) -> str | None:
     first, again, other = (np.sort(draw) for draw in draws)
     if not np.array_equal(first, again):
         return "the same `rng` state gave two different splits"
-    return "another `rng` state gave the same split" if np.array_equal(first, other) else None
+    if np.array_equal(first, other):
+        return "another `rng` state gave the same split"
+    gaps = np.diff(first, append=first[0] + N)
+    return "a validation set is one run of consecutive indices" if np.sum(gaps > 1) == 1 else None
 
 
 def is_holdout(draws: Any, want: Any, N: int, num_val: int, rng: Any) -> str | None:
@@ -37,7 +40,7 @@ def is_holdout(draws: Any, want: Any, N: int, num_val: int, rng: Any) -> str | N
         return "the second array should hold `num_val` indices"
     if not _covers([train, val], N):
         return "every index from 0 to N - 1 should appear exactly once"
-    return _shuffled([draw[1] for draw in draws])
+    return _shuffled([draw[1] for draw in draws], N)
 
 
 def is_kfold(draws: Any, want: Any, N: int, num_folds: int, rng: Any) -> str | None:
@@ -53,4 +56,4 @@ def is_kfold(draws: Any, want: Any, N: int, num_folds: int, rng: Any) -> str | N
         return "a training set has the right size, but shares indices with its validation set"
     if not all(_covers(fold, N) for fold in folds):
         return "a training set should hold exactly the indices that its validation set does not"
-    return _shuffled([draw[0][1] for draw in draws])
+    return _shuffled([draw[0][1] for draw in draws], N)
