@@ -64,8 +64,8 @@ def _(rng: Rng, N: int = 6, K: int = 4) -> Inputs:
     return led_by(rng, rng.uniform(-1, 0.9, N), K, -20)
 
 
-rival_loss.case("second batch")(lambda rng: led_by(rng, rng.permutation([-0.7, 0.4, 1, 1.5, 3]), 6, 5))
-rival_loss.case("third batch", keeps_inputs=True)(lambda rng: led_by(rng, rng.uniform(-1, 0.9, 4), 3, 5))
+rival_loss.case("second batch")(lambda rng: led_by(rng, rng.permutation([-0.7, 0, 0.4, 1, 1.5, 3]), 7, 5))
+rival_loss.case("third batch", keeps_inputs=True)(lambda rng: led_by(rng, rng.uniform(-1, 0.9, 20), 2, 5))
 rival_loss.case("a hundred classes", visible=False)(
     lambda rng: led_by(rng, rng.permutation(np.linspace(-2, 3, 8)), 100, -5000)
 )
@@ -103,6 +103,18 @@ rival_loss.mistake(
     "scores.argsort(axis=1)[:, -2]",
     hint="The rival is always the runner-up here. "
     "That is right only when the true class has the highest score.",
+)
+rival_loss.mistake(
+    "ruled out every class with the true score",
+    "rivals[rows, y] = -np.inf",
+    "rivals[scores == scores[rows, y][:, None]] = -np.inf",
+    hint="A wrong class that ties with the true one is passed over. It is a rival like any other.",
+)
+rival_loss.mistake(
+    "lowered the true class only to its row's minimum",
+    "-np.inf",
+    "scores.min(axis=1)",
+    hint="With only two classes, the true class can still be picked as its own rival.",
 )
 rival_loss.alternative(
     "with one-hot masks",

@@ -179,7 +179,7 @@ sgd = Exercise(
 def run(rng: Rng, N: int, sizes: list[int]) -> Inputs:
     batches = [rng.choice(N, size, replace=False) for size in sizes]
     X, y = rng.normal(size=(N, 4)), rng.integers(3, size=N)
-    return rng.normal(size=(4, 3)), X, y, batches, rng.uniform(0.2, 0.6)
+    return rng.normal(size=(4, 3)), X, y, batches, rng.uniform(0.002, 0.006)
 
 
 @sgd.case("one step")
@@ -229,6 +229,12 @@ sgd.mistake(
     hint="Usually the second batch is being taken from the first. "
     "Do `X` and `y` still name the whole training set?",
 )
+sgd.mistake(
+    "clipped the gradient",
+    "lr * dW",
+    "lr * dW.clip(-5, 5)",
+    hint="Where the gradient is large, the step is too short. It should be `lr` times the whole gradient.",
+)
 sgd.alternative(
     "in place, on a copy",
     code="""
@@ -258,6 +264,7 @@ def grid(rng: Rng, accuracies: np.ndarray) -> Inputs:
 def _(rng: Rng) -> Inputs:
     accuracies = rng.uniform(0.1, 0.8, (3, 5))
     accuracies[rng.integers(1, 3), rng.integers(3, 5)] = 0.9
+    accuracies[0, 1] = 0.8998  # close, which is no tie
     return grid(rng, accuracies)
 
 
@@ -272,9 +279,11 @@ def _(rng: Rng) -> Inputs:
 
 @grid_search.case("a tie", hint="Several pairs tie here. Take the first, reading the table row by row.")
 def _(rng: Rng) -> Inputs:
-    accuracies = rng.uniform(0.1, 0.8, (3, 4))
-    accuracies[[1, 1, 2], [2, 3, 0]] = 0.85
-    return grid(rng, accuracies)
+    accuracies = rng.uniform(0.1, 0.8, (4, 5))
+    accuracies[[1, 1, 1, 2, 3], [2, 3, 4, 0, 1]] = 0.85
+    lrs, regs, _ = grid(rng, accuracies)
+    # The first of the best has neither the smallest nor the largest of their settings.
+    return np.sort(lrs)[[3, 1, 0, 2]].tolist(), np.sort(regs)[[1, 3, 2, 4, 0]].tolist(), accuracies
 
 
 @grid_search.case("a single learning rate", visible=False)
@@ -307,6 +316,12 @@ grid_search.mistake(
     "table.size - 1 - np.nanargmax(table.ravel()[::-1])",
     hint="This is a later pair than the first of the best. "
     "Check what happens at equality, and how a position becomes a row and a column.",
+)
+grid_search.mistake(
+    "gave a tie to the smallest settings",
+    "np.unravel_index(np.nanargmax(table), table.shape)",
+    "min(np.argwhere(table == np.nanmax(table)), key=lambda at: (lrs[at[0]], regs[at[1]]))",
+    hint="This pair ties for the best, but is not the first such pair in the table, read row by row.",
 )
 grid_search.alternative(
     "keeping the best so far",

@@ -219,6 +219,13 @@ def tree_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
     def _(rng: Rng) -> Inputs:
         return inputs(rng, far_out(rng, 6, 3), balanced=True)
 
+    @exercise.case(
+        "scores of exactly 0",
+        hint="Some of these scores are 0, as they are when training starts. Such a step is still a step.",
+    )
+    def _(rng: Rng) -> Inputs:
+        return inputs(rng, rng.normal(size=(5, 3)) * (np.arange(5) % 2)[:, None], balanced=True)
+
     @exercise.case("more than ten classes", visible=False)
     def _(rng: Rng) -> Inputs:
         return inputs(rng, rng.normal(size=(15, 12)))
@@ -231,6 +238,7 @@ def tree_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
 
 
 PADDING = "Short paths are treated as if they went on. A padded step is no choice at all, not an even one."
+ZERO_SCORE = "A step whose score is 0 is left out, as padding is. It is an even choice."
 MIRRORED = "Left and right are swapped. A high score should favour the turn +1."
 
 hierarchical_probabilities = tree_exercise("hierarchical_probabilities", ["p"], labelled=False)
@@ -249,6 +257,9 @@ hierarchical_probabilities.mistake(
     "(turns != 0)",
     "(nodes != 0)",
     hint="The root's step is left out of every path. Node 0 is a real node: what else marks the padding?",
+)
+hierarchical_probabilities.mistake(
+    "took a score of 0 for padding", "(turns != 0)", "(turns * scores[:, nodes] != 0)", hint=ZERO_SCORE
 )
 hierarchical_probabilities.alternative(
     "as a product, level by level",
@@ -283,6 +294,7 @@ hierarchical_loss.mistake(
     "np.log(np.exp(log_sigmoid(agreement)))",
     hint=UNDERFLOW,
 )
+hierarchical_loss.mistake("took a score of 0 for padding", "(turn != 0)", "(agreement != 0)", hint=ZERO_SCORE)
 hierarchical_loss.alternative(
     "with a table of signs",
     code="""

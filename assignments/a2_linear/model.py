@@ -87,7 +87,7 @@ def _(rng: Rng, N: int = 6, D: int = 3) -> Inputs:
 
 @add_bias.case("a single example", visible=False)
 def _(rng: Rng) -> Inputs:
-    return (rng.normal(size=(1, 8)),)
+    return (np.append(rng.normal(size=7), 1.0)[None],)  # a feature can be 1 too
 
 
 add_bias.mistake(
@@ -141,9 +141,9 @@ def _(rng: Rng) -> Inputs:
     return np.hstack([W, W]), rng.integers(-4, 5, size=(15, 6)).astype(float)
 
 
-@predict.case("a hundred classes", visible=False)
+@predict.case("a hundred classes, with large scores", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(8, 100)), rng.normal(size=(40, 8))
+    return 300 * rng.normal(size=(8, 100)), rng.normal(size=(40, 8))
 
 
 predict.mistake(
@@ -158,6 +158,12 @@ predict.mistake(
     "max",
     hint="Labels must be integers. Usually these are the winning scores, "
     "or positions stored in an array of floats.",
+)
+predict.mistake(
+    "compared the exponentials of the scores",
+    "linear_scores(W, X).argmax",
+    "np.exp(linear_scores(W, X)).argmax",
+    hint="Large scores tie here that should not, as when an exponential overflows.",
 )
 predict.alternative(
     "by a stable sort", "linear_scores(W, X).argmax(axis=1)", 'np.argsort(-X @ W, kind="stable")[:, 0]'
