@@ -17,7 +17,10 @@ build_mlp = Exercise(
     returns=["the list of weight shapes", "the number of trainable parameters", "probabilities"],
 )
 build_mlp.case("784 inputs and 10 classes")(lambda rng: (784, 10, batch(rng, 3, 784, 10)[0]))
-build_mlp.case("other sizes")(lambda rng: (12, 13, batch(rng, 4, 12, 13)[0]))
+build_mlp.case("other sizes, and larger inputs")(lambda rng: (12, 13, 4 * batch(rng, 6, 12, 13)[0]))
+build_mlp.case("a new model, with nothing added", probe=probes.new_model, returns=["the model"])(
+    lambda rng: (3, 4, batch(rng, 5, 3, 4)[0])
+)
 
 build_mlp.mistake(
     "left out the activations",
@@ -56,6 +59,52 @@ build_mlp.mistake(
     "Dense(50)",
     hint="The second hidden layer is linear. An activation applies only to the layer that it is given to.",
 )
+build_mlp.mistake(
+    "capped a ReLU",
+    '50, activation="relu"',
+    '50, activation="relu6"',
+    hint="The second hidden layer's outputs stop at 6. A ReLU has no upper limit.",
+)
+build_mlp.mistake(
+    "added dropout",
+    "keras.layers.Dense(K),",
+    "keras.layers.Dropout(0.2), keras.layers.Dense(K),",
+    hint="Some layer acts differently in training, as dropout does. This network has no such layer.",
+)
+build_mlp.mistake(
+    "added a penalty",
+    "Dense(K)",
+    'Dense(K, kernel_regularizer="l2")',
+    hint="Some layer has a regularizer, which adds to the loss. This network has none.",
+)
+build_mlp.mistake(
+    "started a hidden kernel at 0",
+    '50, activation="relu"',
+    '50, activation="relu", kernel_initializer="zeros"',
+    hint="A hidden layer's weights all start equal, so its units would stay copies of each other.",
+)
+build_mlp.mistake(
+    "ended in a log-softmax",
+    "Dense(K)",
+    'Dense(K, activation="log_softmax")',
+    hint="The outputs are the logs of probabilities. The last layer has a softmax, or no activation.",
+)
+build_mlp.alternative(
+    "as a subclass, with the last layer made first",
+    code="""
+    def build_mlp(D, K):
+        class Network(keras.Model):
+            def __init__(self):
+                super().__init__()
+                self.last = keras.layers.Dense(K, kernel_initializer="zeros")
+                self.hidden = [keras.layers.Dense(width, "relu") for width in (500, 50)]
+
+            def call(self, x):
+                return self.last(self.hidden[1](self.hidden[0](x)))
+
+        return Network()
+    """,
+)
 build_mlp.alternative(
     "functional, ending in a softmax",
     code="""
@@ -73,10 +122,15 @@ compile_model = Exercise(
     probe=probes.compiled_steps,
     returns=["the loss", "the kernel's first step", "the kernel's second step", "metrics"],
 )
-compile_model.case("a model that gives logits")(
-    lambda rng: (rng.uniform(0.3, 0.6), True, *batch(rng, 9, 5, 3))
-)
-compile_model.case("a model that ends in a softmax")(
+
+
+@compile_model.case("a model that gives logits")
+def _(rng: Rng) -> Inputs:
+    X, y = batch(rng, 9, 5, 3)
+    return rng.uniform(0.02, 0.04), True, 20 * X, y  # steep enough that a clipped gradient shows
+
+
+compile_model.case("a model that gives probabilities")(
     lambda rng: (rng.uniform(0.7, 0.9), False, *batch(rng, 11, 3, 4))
 )
 
@@ -85,6 +139,18 @@ compile_model.mistake(
     "from_logits=from_logits",
     "",
     hint="The loss takes the model's logits for probabilities, which is its default.",
+)
+compile_model.mistake(
+    "treated probabilities as logits",
+    "from_logits=from_logits",
+    "from_logits=True",
+    hint="The loss takes the model's probabilities for logits, and applies a second softmax to them.",
+)
+compile_model.mistake(
+    "clipped the gradient",
+    "learning_rate=lr",
+    "learning_rate=lr, clipnorm=1.0",
+    hint="Where the gradient is large, the step is too short. Plain gradient descent clips nothing.",
 )
 compile_model.mistake(
     "ignored the learning rate",
@@ -147,7 +213,10 @@ fit_model = Exercise(
     "fit_model", probe=probes.fitted_curves, returns=["the number of steps taken", "the dictionary"]
 )
 fit_model.case("two epochs of one batch")(lambda rng: (*batch(rng, 40, 4, 3), *batch(rng, 7, 4, 3), 2, 40))
-fit_model.case("one epoch of three batches")(lambda rng: (*batch(rng, 15, 3, 4), *batch(rng, 4, 3, 4), 1, 5))
+fit_model.case(
+    "one epoch, with a short last batch",
+    hint="The batch size divides neither set here. Every example counts.",
+)(lambda rng: (*batch(rng, 13, 3, 4), *batch(rng, 7, 3, 4), 1, 5))
 
 fit_model.mistake(
     "ignored the number of epochs",
@@ -192,13 +261,27 @@ fit_model.mistake(
     "validation_split=0.2",
     hint="Part of the training data was held out for validation. The validation set is an argument already.",
 )
+fit_model.mistake(
+    "left out the short last batch",
+    "verbose=2",
+    "steps_per_epoch=len(X) // batch_size, shuffle=False, verbose=2",
+    hint="An epoch is one step short. The examples that are left over make a batch too.",
+)
+fit_model.mistake(
+    "validated on full batches only",
+    "verbose=2",
+    "validation_steps=max(len(X_val) // batch_size, 1), verbose=2",
+    hint="The last few validation examples, those after the last full batch, are not measured.",
+)
 fit_model.alternative("with a progress bar", ", verbose=2", "")
 
 evaluate_model = Exercise(
     "evaluate_model", probe=probes.evaluated, returns=["the loss", "the accuracy", "labels"]
 )
 evaluate_model.case("three classes")(lambda rng: batch(rng, 31, 5, 3))
-evaluate_model.case("twelve classes", visible=False)(lambda rng: batch(rng, 29, 4, 12))
+evaluate_model.case("a model with dropout that gives logits", probe=probes.evaluated_with_dropout)(
+    lambda rng: batch(rng, 29, 4, 12)
+)
 
 evaluate_model.mistake(
     "returned the outputs instead of labels",
@@ -223,6 +306,18 @@ evaluate_model.mistake(
     "axis=1",
     "",
     hint="This is one position in the flattened outputs. Each example needs a label of its own.",
+)
+evaluate_model.mistake(
+    "predicted in training mode",
+    "model.predict(X, verbose=0)",
+    "model(X, training=True).numpy()",
+    hint="These labels come from the model as it acts in training, with its dropout on.",
+)
+evaluate_model.mistake(
+    "worked out the loss as if from probabilities",
+    "return loss,",
+    "return keras.losses.SparseCategoricalCrossentropy()(y, model(X)),",
+    hint="This loss takes logits for probabilities. The compiled model knows its own loss.",
 )
 evaluate_model.alternative(
     "by name, with a direct call",

@@ -11,7 +11,7 @@ tape_step = Exercise(
     probe=probes.taped_steps,
     returns=["the first step's loss", "the second step's loss", "the change in the weights"],
 )
-tape_step.case("a plain model")(lambda rng: (*batch(rng, 8, 4, 3), "plain"))
+tape_step.case("a plain model, with another loss")(lambda rng: (*batch(rng, 8, 4, 3), "plain"))
 tape_step.case("a model with a penalty")(lambda rng: (*batch(rng, 7, 3, 4), "penalty"))
 tape_step.case("a model with two penalties", hint="This model has two penalties. Each counts in full.")(
     lambda rng: (*batch(rng, 5, 4, 3), "two penalties")
@@ -80,6 +80,12 @@ tape_step.mistake(
     "training=True))",
     "training=True)) / len(X)",
     hint="The data's share of the loss is N times too small. What has `loss_fn` done already?",
+)
+tape_step.mistake(
+    "ignored loss_fn",
+    "loss_fn(y,",
+    "keras.losses.SparseCategoricalCrossentropy(from_logits=True)(y,",
+    hint="This is the cross-entropy, but the check passed in another `loss_fn`.",
 )
 tape_step.alternative(
     "with apply_gradients",

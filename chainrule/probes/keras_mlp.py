@@ -17,7 +17,7 @@ from chainrule.probes.keras_models import (
 )
 
 
-def _small_model(D: int, K: int, *hidden: Any, activation: str | None = None) -> Any:
+def _small_model(D: int, K: int, *hidden: Any, activation: Any = None) -> Any:
     from chainrule.quiet import keras
 
     model = keras.Sequential([keras.Input((D,)), *hidden, keras.layers.Dense(K, activation)])
@@ -35,21 +35,50 @@ def _compiled_model(D: int, K: int, lr: float) -> Any:
     return model
 
 
-def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ...]:
+def _built(build: Callable, D: int, K: int, X: np.ndarray) -> Any:
     from chainrule.quiet import keras
 
     model = build(D, K)
     if not isinstance(model, keras.Model):
         raise TypeError("the function should return a Keras model")
     model(X)
+    return model
+
+
+def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ...]:
+    model = _built(build, D, K, X)
     set_weights_by_shape(model)
-    shapes = [str(tuple(weight.shape)) for weight in model.weights]
-    return " ".join(shapes), parameter_counts(model)[0], probabilities(model, X)
+    # A subclass lists its layers as they were made, which need not be as they run.
+    shapes = sorted(tuple(weight.shape) for weight in model.weights)
+    return " ".join(map(str, shapes)), parameter_counts(model)[0], probabilities(model, X)
+
+
+def new_model(build: Callable, D: int, K: int, X: np.ndarray) -> dict[str, bool]:
+    """What the probabilities at test time do not show."""
+    model, again = _built(build, D, K, X), build(D, K)
+    hidden = [weight.numpy() for weight in model.weights if len(weight.shape) == 2 and weight.shape[1] != K]
+    set_weights_by_shape(model)
+    outputs = np.asarray(model(X, training=False))
+    return {
+        "is new": not {id(weight) for weight in model.weights} & {id(weight) for weight in again.weights},
+        "is compiled": bool(model.compiled),
+        "starts at random": all(np.ptp(kernel) > 0 for kernel in hidden),
+        "has a penalty": bool(model.losses),
+        "acts differently in training": not np.allclose(model(X, training=True), outputs, atol=1e-5),
+        "ends in a log-softmax": np.allclose(np.logaddexp.reduce(outputs, axis=-1), 0, atol=1e-4),
+    }
+
+
+def _own_softmax(logits: Any) -> Any:
+    """Keras finds the logits behind its own softmax, whatever `from_logits` says. It cannot see past this."""
+    from chainrule.quiet import keras
+
+    return keras.ops.exp(keras.ops.log_softmax(logits))
 
 
 def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any, y: Any) -> tuple[Any, ...]:
     """Two steps, since the first does not show momentum."""
-    model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else "softmax")
+    model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else _own_softmax)
     compile_model(model, lr, from_logits)
     untrained = model(X)  # so that a wrong step does not make the metrics wrong too
     (loss, first), (_, second) = (eager_step(model, X, y) for _ in range(2))
@@ -72,8 +101,25 @@ def evaluated(evaluate: Callable, X: Any, y: Any) -> Any:
         return evaluate(_compiled_model(X.shape[1], int(y.max()) + 1, 0.5), X, y)
 
 
+def evaluated_with_dropout(evaluate: Callable, X: Any, y: Any) -> Any:
+    """This model gives logits, and acts differently in training."""
+    from chainrule.quiet import keras
+
+    model = _small_model(X.shape[1], int(y.max()) + 1, keras.layers.Dropout(0.5, seed=0))
+    loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    model.compile("sgd", loss, metrics=["accuracy"], run_eagerly=True)
+    with contextlib.redirect_stdout(io.StringIO()), plain_batches():
+        return evaluate(model, X, y)
+
+
+def _wave_loss(y_true: Any, y_pred: Any) -> Any:
+    from chainrule.quiet import tf
+
+    return tf.reduce_mean(tf.sin(y_pred) * (1 + tf.cast(y_true, "float32")[:, None]))
+
+
 def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]:
-    """Two steps on a model whose hidden layer has the `feature`."""
+    """Two steps on a model whose hidden layer has the `feature`. The plain one has a loss of its own."""
     from chainrule.quiet import keras
 
     options: dict[str, Any] = {
@@ -89,7 +135,8 @@ def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]
         hidden.append(keras.layers.BatchNormalization())
     model = _small_model(X.shape[1], int(y.max()) + 1, *hidden)
     before = model.get_weights()
-    loss_fn = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    cross_entropy = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
+    loss_fn = _wave_loss if feature == "plain" else cross_entropy
     optimizer = keras.optimizers.SGD(0.4, momentum=0.5)
     losses = [step(model, loss_fn, optimizer, X, y) for _ in range(2)]
     return *losses, np.concatenate([change.ravel() for change in weight_changes(model, before)])
