@@ -17,10 +17,12 @@ def applying(name: str, *roles: str, recording: bool = True, visible: bool = Tru
 
 applying("two parameters", "parameter", "parameter")
 applying("a constant and a parameter", "constant", "parameter")
-applying("a plain array and a setting", "parameter", "plain")
-applying("only constants", "constant", "plain")
+applying("a plain array and a setting", "parameter", "array")
+applying("only constants", "constant", "array")
 applying("recording is off", "parameter", "constant", recording=False)
-applying("three inputs and a setting", "plain", "constant", "parameter", visible=False)
+applying("a plain number", "number", "parameter")
+applying("the same tensor twice", "parameter", "again")
+applying("three inputs and a setting", "array", "constant", "parameter", visible=False)
 
 tensor.mistake(
     "recorded only if every input requires a gradient",
@@ -51,6 +53,24 @@ tensor.mistake(
     "parents), **settings)",
     "parents))",
     hint="The operation ran with its default settings.",
+)
+tensor.mistake(
+    "kept a repeated input once",
+    "True, parents, backward",
+    "True, tuple(dict.fromkeys(parents)), backward",
+    hint="In `x * x` one tensor is both inputs. It is a parent twice, once for each gradient.",
+)
+tensor.mistake(
+    "handed a plain number to the operation",
+    "parent.value for parent in parents",
+    "x.value if isinstance(x, Tensor) else x for x in inputs",
+    hint="Usually a number reached the operation as it came. As a constant tensor, its value is an array.",
+)
+tensor.mistake(
+    "ran the operation twice",
+    "Tensor(value)",
+    "Tensor(op(*(parent.value for parent in parents), **settings)[0])",
+    hint="One call of the operation gives both its output and its backward function.",
 )
 tensor.alternative(
     "with a list of parents",
@@ -129,11 +149,16 @@ topological_order = Exercise(
     probe=probes.order_of,
     judge=probes.is_topological,
 )
-topological_order.case("a tree")(lambda rng: ([[], [], [0, 1], [], [3], [2, 4]],))
+topological_order.case("a tree with a constant")(lambda rng: ([[], [], [0, 1], [], [3], [2, 4]],))
 topological_order.case("the same parent twice")(lambda rng: ([[], [0, 0], [1, 1]],))
 # The short route comes first at one fork and last at the other, so that no fixed order of visits is lucky.
 topological_order.case("two forks")(lambda rng: ([[], [0], [1], [1, 2], [3], [4, 3]],))
 topological_order.case("a random graph", draws=3)(lambda rng: (random_parents(rng, 3, 16),))
+topological_order.case(
+    "a second call",
+    probe=probes.second_order_of,
+    hint="This is the second of two calls on one graph. The first must leave nothing behind.",
+)(lambda rng: ([[], [0], [1]],))
 topological_order.case("a lone leaf", visible=False)(lambda rng: ([[]],))
 topological_order.case(
     "a chain of 5,000",
@@ -180,6 +205,18 @@ topological_order.mistake(
     """,
     hint="A recursion goes as deep as the graph. Keep the work that is left in a list instead.",
 )
+topological_order.mistake(
+    "left out the constants",
+    "order[::-1]",
+    "[tensor for tensor in order[::-1] if tensor.requires_grad]",
+    hint="Check that every parent is followed, whether or not it requires a gradient.",
+)
+topological_order.mistake(
+    "left marks on the tensors",
+    "order.append(tensor)",
+    'order += [] if hasattr(tensor, "seen") else [tensor]\n        tensor.seen = True',
+    hint="Check whether anything outlives a call: a mark on a tensor, a global or a default argument.",
+)
 topological_order.alternative(
     "depth first, with a stack",
     code="""
@@ -218,6 +255,16 @@ backpropagate.case("the same parent twice")(lambda rng: graph(rng, [True], [("wa
 backpropagate.case(
     "one array for two parents", hint="Here a backward function returns one array for both of its parents."
 )(lambda rng: graph(rng, [True, True], [("wave", [0]), ("total", [0, 1]), ("wave", [2, 3])]))
+
+
+@backpropagate.case(
+    "a second call",
+    probe=probes.second_gradients_of,
+    returns=["grads"],
+    hint="This is the second of two calls on one graph. The first must leave the tensors as they were.",
+)
+def _(rng: Rng) -> Inputs:
+    return graph(rng, [True], [("wave", [0]), ("wave", [1])])
 
 
 @backpropagate.case("a random graph", draws=3, hint="This graph has forks, constants and shared arrays.")
@@ -267,6 +314,12 @@ backpropagate.mistake(
     hint="In `x * x` one tensor is both parents, and only one of its two shares arrives. "
     "A dictionary or a set holds it once.",
 )
+backpropagate.mistake(
+    "freed the graph on the way",
+    "    return grads",
+    "    for tensor in order:\n        tensor.parents = ()\n    return grads",
+    hint="The second time, no gradient gets past the last tensor. Does it still have its parents?",
+)
 backpropagate.alternative(
     "adding into arrays of its own",
     code="""
@@ -299,7 +352,11 @@ def random_program(rng: Rng, names: list[str], **unused: tuple[int, ...]) -> Inp
 
 
 ARITHMETIC = ["add", "subtract", "multiply", "divide"]
-value_and_grad.case("a random graph of arithmetic")(lambda rng: random_program(rng, ARITHMETIC))
+value_and_grad.case(
+    "a random graph of arithmetic, with two arguments",
+    probe=probes.on_scaled_program,
+    returns=["the loss", "grads", "the number of calls of `f`"],
+)(lambda rng: (*random_program(rng, ARITHMETIC), rng.uniform(2, 3)))
 value_and_grad.case("a random graph of every operation", draws=3)(
     lambda rng: random_program(rng, list(probes.STEPS))
 )
@@ -327,6 +384,18 @@ value_and_grad.mistake(
     "np.ones(())",
     "loss.value",
     hint="Every gradient is multiplied by the loss. What is the derivative of the loss by itself?",
+)
+value_and_grad.mistake(
+    "called f twice",
+    "float(loss.value)",
+    "float(f(leaves, *args).value)",
+    hint="One call of `f` gives both the value and the graph.",
+)
+value_and_grad.mistake(
+    "passed on only the first argument",
+    "f(leaves, *args)",
+    "f(leaves, *args[:1])",
+    hint="Check that `f` gets every one of `args`, however many there are.",
 )
 value_and_grad.alternative("starting from ones_like", "np.ones(())", "np.ones_like(loss.value)")
 

@@ -56,6 +56,15 @@ power_op.case(
     "a square, with zeros",
     hint="Some of these entries are 0. The slope is finite there, but a division by x is not.",
 )(lambda rng: call(rng, np.power, signed(rng, (6,)) * (np.arange(6) % 2), exponent=2))
+power_op.case("an exponent of 1, with zeros", visible=False)(
+    lambda rng: call(rng, np.power, signed(rng, (4,)) * (np.arange(4) % 2), exponent=1)
+)
+power_op.mistake(
+    "took the slope at 0 to be 0",
+    "dout * exponent",
+    "dout * (x != 0) * exponent",
+    hint="Where x is 0 the gradient is 0, for any exponent. What is the slope of x to the power 1?",
+)
 power_op.mistake("left out the upstream gradient", "dout * ", "", hint=NO_UPSTREAM)
 power_op.mistake(
     "did not lower the exponent",
@@ -82,6 +91,7 @@ unbroadcast.case("a stretched axis")(lambda rng: (rng.normal(size=(4, 4)), (4, 1
 unbroadcast.case("both ways at once")(lambda rng: (rng.normal(size=(2, 3, 4)), (3, 1)))
 unbroadcast.case("a single number")(lambda rng: (rng.normal(size=(2, 5)), ()))
 unbroadcast.case("equal shapes")(lambda rng: (rng.normal(size=(3, 1, 2)), (3, 1, 2)))
+unbroadcast.case("a batch of one", visible=False)(lambda rng: (rng.normal(size=(1, 4)), (4,)))
 unbroadcast.case("five axes", visible=False)(lambda rng: (rng.normal(size=(3, 1, 4, 3, 2)), (1, 3, 1)))
 
 unbroadcast.mistake(
@@ -107,6 +117,12 @@ unbroadcast.mistake(
     "range(np.ndim(dlarge) - len(shape))",
     "range(np.ndim(dlarge) > len(shape))",
     hint="An axis is left over. Broadcasting can put several in front, and all of them must go.",
+)
+unbroadcast.mistake(
+    "took equal sizes for equal shapes",
+    "return np.sum(",
+    "return dlarge if dlarge.size == np.prod(shape) else np.sum(",
+    hint="A new axis of size 1 is still there. It adds no entries, but it changes the shape.",
 )
 unbroadcast.alternative(
     "an axis at a time",
@@ -150,6 +166,16 @@ add_op.mistake(
 )
 
 multiply_op = entry_wise("multiply_op", np.multiply)
+ZEROS = "Some of these entries are 0. The gradients are finite there, but a division by such an entry is not."
+multiply_op.case("zeros", hint=ZEROS)(
+    lambda rng: call(rng, np.multiply, signed(rng, (4,)) * [0, 0, 1, 1], signed(rng, (4,)) * [0, 1, 0, 1])
+)
+multiply_op.mistake(
+    "divided the product by a factor",
+    "dout * b,",
+    "dout * (a * b) / a,",
+    hint="Where a is 0, this gradient is 0 over 0. It can be written with no division.",
+)
 multiply_op.mistake(
     "gave a factor its own value as its gradient",
     "dout * b, a.shape), unbroadcast(dout * a",
@@ -165,6 +191,9 @@ multiply_op.mistake(
 )
 
 divide_op = entry_wise("divide_op", np.divide)
+divide_op.case("zeros in the numerator", hint=ZEROS)(
+    lambda rng: call(rng, np.divide, signed(rng, (4,)) * [0, 1, 0, 1], signed(rng, (4,)))
+)
 divide_op.mistake(
     "lost the divisor's minus sign",
     "-dout",
@@ -222,7 +251,9 @@ with_shapes(matmul_op, np.matmul, "two matrices", (3, 5), (5, 2))
 with_shapes(matmul_op, np.matmul, "square matrices", (3, 3), (3, 3), visible=False)
 with_shapes(matmul_op, np.matmul, "a stack and a matrix", (5, 3, 4), (4, 2), hint=BROADCAST)
 with_shapes(matmul_op, np.matmul, "a matrix and a stack", (3, 4), (5, 4, 2), hint=BROADCAST, hidden=False)
-with_shapes(matmul_op, np.matmul, "both broadcast", (2, 1, 3, 4), (5, 4, 1), hint=BROADCAST, visible=False)
+with_shapes(
+    matmul_op, np.matmul, "both broadcast", (2, 1, 3, 4), (3, 1, 5, 4, 1), hint=BROADCAST, visible=False
+)
 matmul_op.mistake(
     "reversed all the axes",
     "b.swapaxes(-1, -2), a.swapaxes(-1, -2)",
@@ -242,6 +273,12 @@ matmul_op.mistake(
     "da",
     hint="`da` has the stack of the output. The first input can be broadcast too.",
 )
+matmul_op.mistake(
+    "summed only the second input's new axes",
+    "unbroadcast(db, b.shape)",
+    "db.sum(tuple(range(db.ndim - b.ndim)))",
+    hint="A stack axis of size 1 was stretched, and `db` still has its large size.",
+)
 matmul_op.alternative(
     "with einsum",
     "dout @ b.swapaxes(-1, -2), a.swapaxes(-1, -2) @ dout",
@@ -260,11 +297,11 @@ def summed(name: str, shape: Shape, axis: Any, keepdims: bool = False, **how: An
     )
 
 
-summed("all the axes", (3, 4), None)
+sum_op.case("all the axes")(lambda rng: call(rng, np.sum, signed(rng, (3, 4))))
 summed("the first axis", (5, 3), 0)
 summed("the rows of a square matrix", (4, 4), 1)
 summed("keepdims", (2, 3, 4), 1, True, hint=KEPT)
-summed("a tuple with a negative axis", (2, 3, 4, 5), (-1, 1))
+summed("a tuple with a negative axis", (2, 3, 4, 5, 2), (3, -4))
 summed("all the axes, kept", (2, 5), None, True, visible=False, hint=KEPT)
 summed("the last axis of a cube", (3, 3, 3), -1, visible=False)
 sum_op.mistake(
@@ -284,6 +321,13 @@ sum_op.mistake(
     " and not keepdims",
     "",
     hint="With `keepdims`, the summed axes are in `dout` already.",
+)
+sum_op.mistake(
+    "put the axes back one at a time",
+    "dout = np.expand_dims(dout, axis)",
+    "for each in np.atleast_1d(axis): dout = np.expand_dims(dout, int(each))",
+    hint="Check where each summed axis is put back. An axis's number counts in the shape of x, "
+    "and a tuple can be in any order.",
 )
 sum_op.alternative(
     "by the shape that keepdims gives",
@@ -338,7 +382,15 @@ def _(rng: Rng, N: int = 5) -> Inputs:
 
 
 index_op.case("slices", probe=probes.sliced)(lambda rng: (signed(rng, (4, 5)), rng.normal(size=(3, 3))))
-index_op.case("repeated rows", hint=REPEATS)(lambda rng: picked(rng, (4, 3), rng.integers(3, size=7)))
+index_op.case("repeated rows", hint=REPEATS)(
+    lambda rng: picked(rng, (4, 3), rng.integers(3, size=7).tolist())
+)
+index_op.case("repeated pairs", hint=REPEATS)(
+    lambda rng: picked(rng, (3, 2), tuple(rng.integers(2, size=(2, 6))))
+)
+index_op.case("a slice and repeated columns", visible=False, probe=probes.with_columns, hint=REPEATS)(
+    lambda rng: (signed(rng, (2, 4)), rng.integers(4, size=5), rng.normal(size=(2, 5)))
+)
 index_op.case("a mask", visible=False)(lambda rng: picked(rng, (8,), rng.permutation(8) < 5))
 index_op.case("a matrix of repeated indices", visible=False, hint=REPEATS)(
     lambda rng: picked(rng, (5, 2), rng.integers(-5, 5, size=(3, 4)))
@@ -368,6 +420,12 @@ index_op.mistake(
         return x[key], backward
     """,
     hint="Each call of `backward` must start afresh. Look for an array made outside it and changed inside.",
+)
+index_op.mistake(
+    "allowed for repeats only in a plain array",
+    "np.add.at(dx, key, dout)",
+    "np.add.at(dx, key, dout) if isinstance(key, np.ndarray) else dx.__setitem__(key, dout)",
+    hint="At a repeated index, `=` and `+=` keep only the last value. A list or a tuple can repeat one too.",
 )
 index_op.alternative(
     "with bincount",

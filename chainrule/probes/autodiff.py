@@ -31,6 +31,10 @@ def sliced(op: Callable, x: np.ndarray, dout: np.ndarray) -> tuple[Any, Any]:
     return both_ways(op, [x], {"key": np.s_[1:, ::2]}, dout)
 
 
+def with_columns(op: Callable, x: np.ndarray, columns: np.ndarray, dout: np.ndarray) -> tuple[Any, Any]:
+    return both_ways(op, [x], {"key": np.s_[:, columns]}, dout)
+
+
 def _wave_op(*inputs: np.ndarray, speed: float = 1.0) -> tuple[np.ndarray, Callable]:
     """No exercise's answer. Each input has a weight of its own, so that their order matters."""
     if not all(isinstance(x, np.ndarray) for x in inputs):
@@ -55,13 +59,21 @@ def _switch(tensor_class: Any, recording: bool) -> Any:
 
 
 def applied(Tensor: Any, values: Any, roles: list[str], settings: Any, recording: bool) -> dict[str, Any]:
-    """A role is "parameter", "constant" or "plain", for a value that is passed as it is."""
-    inputs = [
-        value if role == "plain" else Tensor(value, role == "parameter")
-        for value, role in zip(values, roles, strict=True)
-    ]
+    """A role is "parameter", "constant", "array", "number", or "again" for the input before it."""
+    inputs: list[Any] = []
+    for value, role in zip(values, roles, strict=True):
+        if role in ("parameter", "constant"):
+            inputs.append(Tensor(value, role == "parameter"))
+        else:
+            inputs.append(inputs[-1] if role == "again" else value if role == "array" else float(value[0]))
+    runs = []
+
+    def op(*values: np.ndarray, **settings: Any) -> tuple[np.ndarray, Callable]:
+        runs.append(values)
+        return _wave_op(*values, **settings)
+
     with _switch(Tensor, recording):
-        out = Tensor.apply(_wave_op, *inputs, **settings)
+        out = Tensor.apply(op, *inputs, **settings)
     if not isinstance(out, Tensor) or not all(isinstance(parent, Tensor) for parent in out.parents):
         raise TypeError("the output and each of its parents should be a Tensor")
     return {
@@ -71,6 +83,7 @@ def applied(Tensor: Any, values: Any, roles: list[str], settings: Any, recording
         "the parents' requires_grad": [bool(parent.requires_grad) for parent in out.parents],
         "each parent is the input itself": [a is b for a, b in zip(out.parents, inputs, strict=False)],
         "what backward gives": out.backward(out.value) if out.backward else (),
+        "how often the operation ran": len(runs),
     }
 
 
@@ -104,11 +117,26 @@ def _numbered(order: Any, nodes: list[Any]) -> list[int]:
 
 
 def order_of(topological_order: Callable, Tensor: Any, parents: list[list[int]]) -> list[int]:
-    """Tensor i is made from those in `parents[i]`. The last is the output."""
+    """Tensor i is made from those in `parents[i]`. The last is the output, and a leaf 1 is a constant."""
     nodes: list[Any] = []
     for numbers in parents:
-        nodes.append(_made_from(Tensor, [nodes[number] for number in numbers], *_total_op(np.zeros(()))))
+        node = _made_from(Tensor, [nodes[number] for number in numbers], *_total_op(np.zeros(())))
+        nodes.append(Tensor(0.0) if len(nodes) == 1 and not numbers else node)
     return _numbered(list(topological_order(nodes[-1])), nodes)
+
+
+def _second_call(function: Callable) -> Callable:
+    """Each call gets lists of its own, and the same tensors."""
+
+    def twice(*inputs: Any) -> Any:
+        function(*(list(each) if isinstance(each, list) else each for each in inputs))
+        return function(*inputs)
+
+    return twice
+
+
+def second_order_of(topological_order: Callable, Tensor: Any, parents: list[list[int]]) -> list[int]:
+    return order_of(_second_call(topological_order), Tensor, parents)
 
 
 def order_of_chain(topological_order: Callable, Tensor: Any, length: int) -> bool:
@@ -150,6 +178,12 @@ def gradients_of(
     return {f"tensor {number}": each for number, each in by_number.items()}, max(calls.values(), default=0)
 
 
+def second_gradients_of(
+    backpropagate: Callable, Tensor: Any, leaves: Any, steps: Any, dout: np.ndarray
+) -> Any:
+    return gradients_of(_second_call(backpropagate), Tensor, leaves, steps, dout)[0]
+
+
 FULL = np.zeros((2, 3, 4))  # every value of a program broadcasts to this shape
 
 
@@ -181,6 +215,17 @@ def program(tensors: dict[str, Any], steps: Any) -> Any:
 
 def on_program(value_and_grad: Callable, params: Any, steps: Any) -> Any:
     return value_and_grad(program, params, steps)
+
+
+def on_scaled_program(value_and_grad: Callable, params: Any, steps: Any, scale: float) -> Any:
+    """Returns the two results, and the calls made."""
+    calls = []
+
+    def scaled(tensors: dict[str, Any], steps: Any, scale: float) -> Any:
+        calls.append(scale)
+        return scale * program(tensors, steps)
+
+    return *value_and_grad(scaled, params, steps, scale), len(calls)
 
 
 def with_gradient(cross_entropy: Callable, value_and_grad: Callable, scores: Any, y: Any) -> Any:
