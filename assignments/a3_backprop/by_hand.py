@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from assignments.a3_backprop.layers import used_twice
 from autograder.exercise import Exercise, Inputs, Pair, Rng
 from chainrule.probes.networks import curve_between_dots
 
@@ -16,6 +17,16 @@ def rows(rng: Rng, N: int = 4, D: int = 6) -> Inputs:
 unit_length.case("a batch")(rows)
 unit_length.case("as many rows as columns")(lambda rng: rows(rng, 5, 5))
 unit_length.case("one example", visible=False)(lambda rng: rows(rng, 1, 9))
+used_twice(unit_length, rows)
+
+
+@unit_length.case(
+    "short rows, with zeros in them", hint="These rows are very short, and each has an entry that is 0."
+)
+def _(rng: Rng) -> Inputs:
+    x, dout = rows(rng, 3, 5)
+    return 1e-6 * x * (1 - np.eye(3, 5)), dout
+
 
 unit_length.mistake(
     "treated the length as a constant",
@@ -59,6 +70,12 @@ unit_length.mistake(
     "np.sum(dout * out, axis=1, keepdims=True)",
     "np.sum(dout * out)",
     hint="Each row's gradient depends on the other rows. A row's length divides only that row.",
+)
+unit_length.mistake(
+    "added a small number to the length",
+    "out = x / r",
+    "r = r + 1e-8\n    out = x / r",
+    hint="The lengths are a little too large. No row is all zeros, so they need nothing added.",
 )
 unit_length.alternative(
     "one node at a time",

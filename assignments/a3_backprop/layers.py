@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from autograder.exercise import Exercise, Inputs, Pair, Rng
+from autograder.exercise import Exercise, Generator, Inputs, Pair, Rng
+from chainrule.probes.networks import backward_after_another
+
+GLOBAL = "The backward pass used something from a later forward call. Only the cache may carry it."
+
+
+def used_twice(pair: Pair, draw: Generator) -> None:
+    pair.case(
+        "backward, after another forward call",
+        probe=backward_after_another,
+        hint="Here the forward function runs again, on other inputs, before the first call's backward pass.",
+    )(draw)
+
 
 graph_gradients = Exercise("graph_gradients", returns=["f", "dx", "dy", "dz"])
 
@@ -63,6 +75,7 @@ affine.case("a batch")(affine_inputs)
 affine.case("square matrices")(lambda rng: affine_inputs(rng, 4, 4, 4))
 affine.case("one example", visible=False)(lambda rng: affine_inputs(rng, 1, 3, 6))
 affine.case("one output", visible=False)(lambda rng: affine_inputs(rng, 7, 2, 1))
+used_twice(affine, affine_inputs)
 
 affine.mistake(
     "left out the bias", "x @ W + b", "x @ W", hint="One of the three inputs has no effect on `out`."
@@ -91,6 +104,13 @@ affine.mistake(
     "dout.T @ x",
     hint="A gradient is laid out like its variable, and W has a row for each input.",
 )
+affine.mistake(
+    "kept the cache in a global variable",
+    "    return x @ W + b, (x, W)",
+    "    global kept\n    kept = x, W\n    return x @ W + b, None",
+    also=[("x, W = cache", "x, W = kept")],
+    hint=GLOBAL,
+)
 affine.alternative(
     "with einsum and a dict for a cache",
     code="""
@@ -116,6 +136,7 @@ def activation(name: str, *settings: float) -> Pair:
     def _(rng: Rng) -> Inputs:
         return rng.normal(size=(2, 3, 5, 4)), *settings, rng.normal(size=(2, 3, 5, 4))
 
+    used_twice(pair, lambda rng: (rng.normal(size=(3, 5)), *settings, rng.normal(size=(3, 5))))
     return pair
 
 
@@ -125,7 +146,8 @@ def thousands(rng: Rng) -> Inputs:
 
 
 def with_zeros(rng: Rng) -> np.ndarray:
-    return rng.permutation(np.repeat([-1, 0, 1], 4)) * rng.uniform(0.1, 9, 12)
+    sizes = np.tile([1e-9, 1, 1, 1], 3) * rng.uniform(0.1, 9, 12)  # tiny is not 0
+    return rng.permutation(np.repeat([-1, 0, 1], 4) * sizes)
 
 
 NO_UPSTREAM = "This is the local derivative alone. The chain rule has a second factor."
@@ -133,7 +155,7 @@ LARGE = (
     "These inputs are in the thousands, of either sign, where `np.exp` gives infinity or 0. "
     "The results must be finite."
 )
-AT_ZERO = "Some of these inputs are exactly 0, which belongs to the negative side."
+AT_ZERO = "Some of these inputs are tiny, and some are exactly 0, which belongs to the negative side."
 OVERFLOW = "An exponential overflowed, and infinity was divided by infinity."
 
 sigmoid = activation("sigmoid")
@@ -247,6 +269,20 @@ leaky_relu = activation("leaky_relu", 0.2)
 leaky_relu.case("inputs of exactly 0", hint=AT_ZERO)(
     lambda rng: (with_zeros(rng), rng.uniform(0.3, 0.8), rng.normal(size=12))
 )
+leaky_relu.case("a slope of 0", visible=False)(lambda rng: (with_zeros(rng), 0.0, rng.normal(size=12)))
+leaky_relu.mistake(
+    "kept the slope in a global variable",
+    "positive = x > 0",
+    "global kept\n    positive, kept = x > 0, slope",
+    also=[("slope * dout", "kept * dout")],
+    hint=GLOBAL,
+)
+leaky_relu.mistake(
+    "took a slope of 0 for a missing one",
+    "positive = x > 0",
+    "positive, slope = x > 0, slope or 0.01",
+    hint="A slope of 0 was replaced by 0.01. In a condition, 0 counts as false.",
+)
 leaky_relu.mistake(
     "fixed the slope at 0.01",
     "positive = x > 0",
@@ -291,6 +327,7 @@ def _(rng: Rng) -> Inputs:
 
 maxout.case("one piece", visible=False)(lambda rng: maxout_inputs(rng, 3, 5, 1))
 maxout.case("one example of two pieces", visible=False)(lambda rng: maxout_inputs(rng, 1, 9, 2))
+used_twice(maxout, maxout_inputs)
 
 maxout.mistake(
     "grouped columns that are not adjacent",

@@ -28,8 +28,8 @@ def labelled(rng: Rng, sizes: list[int], N: int, reg: float) -> Inputs:
 count_parameters = Exercise("count_parameters")
 count_parameters.case("one hidden layer")(lambda rng: (rng.choice(np.arange(2, 90), 3, False).tolist(),))
 count_parameters.case("no hidden layer")(lambda rng: (rng.choice(np.arange(2, 900), 2, False).tolist(),))
-count_parameters.case("a deep network", visible=False)(
-    lambda rng: (rng.choice(np.arange(2, 500), 7, False).tolist(),)
+count_parameters.case("a deep network, with repeated sizes", visible=False)(
+    lambda rng: (rng.choice(np.arange(2, 500), 4, False)[[0, 1, 1, 1, 2, 1, 3]].tolist(),)
 )
 count_parameters.mistake("left out the biases", "(D + 1) * M", "D * M", hint="These are the weights alone.")
 count_parameters.mistake(
@@ -49,6 +49,12 @@ count_parameters.mistake(
     "return sum(",
     "return sizes[0] + sum(",
     hint="The count is over by the number of inputs. Those are data, and have no biases.",
+)
+count_parameters.mistake(
+    "looked up a layer by its size",
+    "(D + 1) * M",
+    "(D + 1) * sizes[sizes.index(D) + 1]",
+    hint="The count is off when two layers have the same size. `index` finds only the first of them.",
 )
 count_parameters.alternative(
     "as a dot product",
@@ -136,7 +142,16 @@ def _(rng: Rng, N: int = 7) -> Inputs:
     return labelled(rng, [4, 6, 3], N, rng.uniform(0.6, 0.9))
 
 
-two_layer_loss.case("no penalty")(lambda rng: labelled(rng, [5, 8, 4], 6, 0.0))
+@two_layer_loss.case(
+    "no penalty, and a blank example",
+    hint="One example and the first biases are all 0 here, so some inputs of the ReLU are exactly 0.",
+)
+def _(rng: Rng) -> Inputs:
+    params, X, y, reg = labelled(rng, [5, 8, 4], 6, 0.0)
+    params["b1"][:] = X[2] = 0
+    return params, X, y, reg
+
+
 two_layer_loss.case("a hundred classes", visible=False)(lambda rng: labelled(rng, [3, 9, 100], 20, 1.3))
 two_layer_loss.case("one example", visible=False)(lambda rng: labelled(rng, [6, 12, 2], 1, 0.4))
 
@@ -173,6 +188,12 @@ two_layer_loss.mistake(
     "affine_backward(dscores,",
     "affine_backward(dscores / len(X),",
     hint="`softmax_loss` has divided its gradient by N already.",
+)
+two_layer_loss.mistake(
+    "passed the ReLU's gradient at 0",
+    "relu_backward(dhidden, bend)",
+    "dhidden * (z >= 0)",
+    hint="A gradient passes the ReLU where its input is exactly 0. In this course it is blocked there.",
 )
 two_layer_loss.alternative(
     "without the layers",
@@ -216,6 +237,12 @@ both_ways(
     hint="Here the keys are shuffled, and some hold two digits. A layer's number gives its place.",
 )
 both_ways("two layers", [2, 8, 12], visible=False)
+mlp.case(
+    "backward, after another forward call",
+    probe=probes.gradients_after_another,
+    returns=["dX", "grads"],
+    hint="Here another network, with another activation, runs forward before this one's backward pass.",
+)(lambda rng: (rng.normal(size=(5, 3)), random_params(rng, [3, 4, 2]), rng.normal(size=(5, 2))))
 
 mlp.mistake(
     "put an activation after the last layer",
@@ -255,6 +282,13 @@ mlp.mistake(
     hint="On the way back, the activations get their caches in the order of the forward pass. "
     "Which of them is undone first?",
 )
+mlp.mistake(
+    "kept the activation in a global variable",
+    "forward, backward = activation",
+    "global kept\n    forward, backward = kept = activation",
+    also=[("backward(dh, bends[layer])", "kept[1](dh, bends[layer])")],
+    hint="The backward pass used the activation of a later forward call. Only the cache may carry it.",
+)
 mlp.alternative(
     "with a stack of caches",
     code="""
@@ -289,7 +323,13 @@ def _(rng: Rng, N: int = 7) -> Inputs:
 
 mlp_loss.case("no penalty")(lambda rng: labelled(rng, [5, 8, 4], 6, 0.0))
 mlp_loss.case("one layer, 100 classes", visible=False)(lambda rng: labelled(rng, [3, 100], 20, 1.3))
-mlp_loss.case("eleven layers", visible=False)(lambda rng: labelled(rng, [2, 3] * 6, 5, 0.4))
+
+
+@mlp_loss.case("eleven layers, keys in any order", visible=False)
+def _(rng: Rng) -> Inputs:
+    params, *others = labelled(rng, [2, 3] * 6, 5, 0.4)
+    return shuffled(rng, params), *others
+
 
 mlp_loss.mistake(
     "penalized the biases", 'name.startswith("W")', "True", hint="The biases are being penalized too."
@@ -306,5 +346,11 @@ mlp_loss.mistake(
 mlp_loss.mistake("lost the 2 in the penalty's gradient", "2 * reg", "reg", hint=HALF_GRADIENT)
 mlp_loss.mistake(
     "halved the penalty", "2 * reg", "reg", also=[("loss += reg", "loss += reg / 2")], hint=HALVED
+)
+mlp_loss.mistake(
+    "took every other entry for a weight matrix",
+    'name.startswith("W")',
+    "name in list(params)[::2]",
+    hint="The penalty goes by an entry's place in `params`. The entries can be in any order.",
 )
 mlp_loss.alternative("telling weights by their shape", 'name.startswith("W")', "value.ndim == 2")

@@ -9,12 +9,20 @@ from chainrule.probes import networks as probes
 train = Exercise("train", probe=probes.train_on_wave, returns=["params", "losses"])
 
 
-def run(rng: Rng, N: int, epochs: int, batch_size: int) -> Inputs:
+def run(rng: Rng, N: int, epochs: int, batch_size: int, spread: float = 1) -> Inputs:
     params = {"u": rng.normal(size=3), "v": rng.normal(size=1)}
-    return params, rng.normal(size=(N, 3)), rng.normal(size=N), rng.uniform(0.1, 0.3), epochs, batch_size, rng
+    return (
+        params,
+        rng.normal(size=(N, 3)),
+        spread * rng.normal(size=N),
+        rng.uniform(0.1, 0.3),
+        epochs,
+        batch_size,
+        rng,
+    )
 
 
-train.case("one epoch")(lambda rng: run(rng, 12, 1, 4))
+train.case("one epoch, with large gradients")(lambda rng: run(rng, 8, 1, 4, 100))
 train.case("three epochs, with a short last batch")(lambda rng: run(rng, 14, 3, 5))
 train.case(
     "the caller's params are left alone",
@@ -60,6 +68,12 @@ train.mistake(
     "for value, grad in zip(params.values(), grads.values()): value -= lr * grad",
     hint="Usually a parameter has met another one's gradient. "
     "The two dictionaries share their keys, but not their order.",
+)
+train.mistake(
+    "clipped the gradients",
+    "lr * grads[name]",
+    "lr * grads[name].clip(-5, 5)",
+    hint="Where a gradient is large, the step is too short. It should be `lr` times the whole gradient.",
 )
 train.alternative(
     "in place, on a copy",

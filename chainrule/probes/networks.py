@@ -6,6 +6,16 @@ from typing import Any
 import numpy as np
 
 from chainrule import data
+from chainrule.probes import _out_and_cache
+
+
+def backward_after_another(forward: Callable, backward: Callable, *inputs: Any) -> Any:
+    """As in a network, the layer serves other inputs before its backward pass. The last input is `dout`."""
+    *inputs_here, dout = inputs
+    _, cache = _out_and_cache(forward, tuple(inputs_here))
+    x, *others = inputs_here
+    forward(1 - x[::-1], *(each if isinstance(each, int) else each / 2 for each in others))
+    return backward(dout, cache)
 
 
 def _sine_forward(x: np.ndarray) -> tuple[np.ndarray, Any]:
@@ -26,6 +36,13 @@ def scores_with_sine(forward: Callable, backward: Callable, X: Any, params: Any)
 
 def gradients_with_sine(forward: Callable, backward: Callable, X: Any, params: Any, dscores: Any) -> Any:
     _, cache = forward(X, params, SINE)
+    return backward(dscores, cache)
+
+
+def gradients_after_another(forward: Callable, backward: Callable, X: Any, params: Any, dscores: Any) -> Any:
+    """A second network, with no bend, runs between the two passes."""
+    _, cache = forward(X, params, SINE)
+    forward(-X, {name: -value for name, value in params.items()}, (lambda x: (x, x), lambda dout, _: dout))
     return backward(dscores, cache)
 
 
