@@ -19,14 +19,15 @@ he_dense = Exercise("he_dense", probe=probes.first_weights, judge=probes.starts_
 
 @he_dense.case("a layer that widens")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 2, 100), 300, seed(rng)
+    return batch(rng, 2, 100), 300, seed(rng), True
 
 
 @he_dense.case("a layer that narrows", visible=False)
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 220), 130, seed(rng)
+    return 5 * batch(rng, 3, 220), 130, seed(rng), False
 
 
+DEFAULTS = "Every argument that the exercise does not mention stays at its default."
 NO_RELU = "Check the activation and the bias. A dense layer has no activation unless it is given one."
 he_dense.mistake(
     "kept the default initializer",
@@ -36,6 +37,14 @@ he_dense.mistake(
 )
 he_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
 he_dense.mistake("left out the bias", 'activation="relu"', 'activation="relu", use_bias=False', hint=NO_RELU)
+he_dense.mistake("capped the ReLU", '"relu"', '"relu6"', hint=NO_RELU)
+he_dense.mistake(
+    "initialized the bias too",
+    '"he_normal"',
+    '"he_normal", bias_initializer="he_normal"',
+    hint="He initialization is for the kernel. The bias starts at zero.",
+)
+he_dense.mistake("added a penalty", '"he_normal"', '"he_normal", kernel_regularizer="l2"', hint=DEFAULTS)
 he_dense.alternative("with uniform weights", '"he_normal"', "keras.initializers.HeUniform()")
 
 penalized_dense = Exercise(
@@ -45,12 +54,12 @@ penalized_dense = Exercise(
 
 @penalized_dense.case("both penalties")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 5), 7, 0.3, 0.8, seed(rng)
+    return batch(rng, 3, 5), 7, 0.3, 0.8, seed(rng), True
 
 
 @penalized_dense.case("L2 alone", visible=False)
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 4, 6), 3, 0.0, rng.uniform(0.5, 2), seed(rng)
+    return batch(rng, 4, 6), 3, 0.0, rng.uniform(0.5, 2), seed(rng), False
 
 
 penalized_dense.mistake(
@@ -89,6 +98,9 @@ penalized_dense.mistake(
     hint="The penalty has strengths of 0.01, as Keras's `L1` and `L2` have by default. "
     "`l1` and `l2` do not reach it.",
 )
+penalized_dense.mistake(
+    "changed the initializer", '"relu"', '"relu", kernel_initializer="he_normal"', hint=DEFAULTS
+)
 penalized_dense.alternative(
     "with a function as the regularizer",
     "keras.regularizers.L1L2(l1=l1, l2=l2)",
@@ -104,12 +116,12 @@ max_norm_dense = Exercise(
 
 @max_norm_dense.case("some units over the limit")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 2, 5), 50, 1.3, seed(rng)
+    return batch(rng, 2, 5), 50, 1.3, seed(rng), True
 
 
 @max_norm_dense.case("a tight limit", visible=False)
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 9), 12, rng.uniform(0.2, 0.4), seed(rng)
+    return batch(rng, 3, 9), 12, rng.uniform(0.2, 0.4), seed(rng), False
 
 
 max_norm_dense.mistake(
@@ -144,4 +156,7 @@ max_norm_dense.mistake(
     hint="The kernel is scaled down as a whole. Each unit's weights have a length of their own.",
 )
 max_norm_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
+max_norm_dense.mistake(
+    "changed the initializer", '"relu"', '"relu", kernel_initializer="he_normal"', hint=DEFAULTS
+)
 max_norm_dense.alternative("with MinMaxNorm", "MaxNorm(limit, axis=0)", "MinMaxNorm(0.0, limit)")

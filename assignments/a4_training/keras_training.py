@@ -1,6 +1,6 @@
 """keras_training.ipynb: blocks, augmentation and schedules."""
 
-from assignments.a4_training.keras_layer_options import batch, seed
+from assignments.a4_training.keras_layer_options import DEFAULTS, batch, seed
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes import keras_training as probes
 
@@ -76,6 +76,21 @@ hidden_block.mistake(
     hint="The moving averages change at the wrong speed. "
     "Keras's `momentum` weights the old value, and so does ours.",
 )
+hidden_block.mistake(
+    "did not declare the input",
+    "keras.Input((inputs,)),",
+    "",
+    hint="A model builds its weights once it knows the shape of its input.",
+)
+hidden_block.mistake(
+    "started the kernel at zero",
+    "use_bias=False",
+    'use_bias=False, kernel_initializer="zeros"',
+    hint="Units that start with equal weights all compute the same.",
+)
+hidden_block.mistake(
+    "added a penalty", "use_bias=False", 'use_bias=False, kernel_regularizer="l2"', hint=DEFAULTS
+)
 hidden_block.alternative(
     "functional, with dropout before the ReLU",
     code="""
@@ -101,19 +116,19 @@ build_classifier = Exercise(
 
 @build_classifier.case("two blocks")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 8, 3, 4, 2), [9, 7], 5, 0.4, seed(rng)
+    return batch(rng, 8, 3, 4, 2), [9, 7], 5, 0.4, seed(rng), False
 
 
 @build_classifier.case(
     "no blocks", hint="`widths` is empty here, so the last layer follows the flattening directly."
 )
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 4, 2, 5, 1), [], 12, 0.3, seed(rng)
+    return batch(rng, 4, 2, 5, 1), [], 12, 0.3, seed(rng), True
 
 
 @build_classifier.case("three blocks, with a rate of 0", visible=False)
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 7, 5, 2, 3), [6, 8, 11], 4, 0.0, seed(rng)
+    return batch(rng, 7, 5, 2, 3), [6, 8, 11], 4, 0.0, seed(rng), False
 
 
 build_classifier.mistake(
@@ -151,6 +166,14 @@ build_classifier.mistake(
     "layers.Flatten()",
     "layers.Rescaling(1 / 255), layers.Flatten()",
     hint="The images are divided by 255 on their way in. This model takes them as they come.",
+)
+build_classifier.mistake("added a penalty", "Dense(K)", 'Dense(K, kernel_regularizer="l2")', hint=DEFAULTS)
+build_classifier.mistake(
+    "compiled the model",
+    "return keras.Sequential",
+    "model = keras.Sequential",
+    also=[("Dense(K)])", 'Dense(K)])\n    model.compile("adam", "mse")\n    return model')],
+    hint="The experiments choose the optimizer and the loss.",
 )
 build_classifier.alternative(
     "functional and flat, with a softmax",
@@ -215,6 +238,13 @@ build_augmenter.mistake(
     "360",
     also=[('W, fill_mode="constant"', "W")],
     hint="Both layers that move pixels have a `fill_mode`, and by default fill from the image itself.",
+)
+build_augmenter.mistake(
+    "gave two layers one seed",
+    '"horizontal"',
+    '"horizontal", seed=42',
+    also=[("/ 360,", "/ 360, seed=42,")],
+    hint="Layers that are given the same `seed` draw the same numbers.",
 )
 build_augmenter.alternative(
     "functional, with explicit ranges",
@@ -295,6 +325,9 @@ decaying_adam.mistake(
     "num_examples",
     hint=NO_DROP,
 )
+NOT_PLAIN = "The rates are right, but the steps are not those of Adam with its default settings."
+decaying_adam.mistake("changed epsilon", "Adam(schedule)", "Adam(schedule, epsilon=1e-8)", hint=NOT_PLAIN)
+decaying_adam.mistake("turned on amsgrad", "Adam(schedule)", "Adam(schedule, amsgrad=True)", hint=NOT_PLAIN)
 decaying_adam.alternative(
     "with a schedule of its own",
     code="""

@@ -29,9 +29,15 @@ def _(rng: Rng) -> Inputs:
     return 2, 5, logs(rng, 3)
 
 
-@plateau_callbacks.case("more patience", visible=False)
+@plateau_callbacks.case(
+    "more patience, small gains and a tiny rate",
+    hint="Each new best is only a little lower here, and the rate starts tiny.",
+)
 def _(rng: Rng) -> Inputs:
-    return 3, 8, logs(rng, int(rng.integers(2, 6)))
+    run = logs(rng, int(rng.integers(2, 5)))
+    # Each gain is above the 1e-4 that ReduceLROnPlateau demands by default, and their sum is below 1e-3.
+    run["val_loss"] = [0.5 + loss / 400 for loss in run["val_loss"]]
+    return 3, 8, run, 1e-7
 
 
 plateau_callbacks.mistake(
@@ -70,6 +76,18 @@ plateau_callbacks.mistake(
     "",
     hint="The run stops at the first epoch without a new best, as `EarlyStopping` does by default.",
 )
+plateau_callbacks.mistake(
+    "put a floor under the rate",
+    "factor=0.5",
+    "factor=0.5, min_lr=1e-6",
+    hint="A tiny rate never drops. Usually `min_lr` is set, which the text does not ask for.",
+)
+plateau_callbacks.mistake(
+    "ignored small gains",
+    "patience=stop_after",
+    "patience=stop_after, min_delta=1e-3",
+    hint="The stop does not count a small gain as a new best. Usually `min_delta` is set.",
+)
 plateau_callbacks.alternative(
     "in the other order, with the default monitor",
     code="""
@@ -102,11 +120,19 @@ def _(rng: Rng) -> Inputs:
     return 0.9, logs(rng, 1), int(rng.integers(3, 9))
 
 
+@stop_at_accuracy.case(
+    "the target is reached at once",
+    hint="The first epoch's validation accuracy is enough here, and its training accuracy is far lower.",
+)
+def _(rng: Rng) -> Inputs:
+    return rng.uniform(0.4, 0.5), logs(rng, 1) | {"accuracy": np.linspace(0.1, 0.9, 14).tolist()}, 12
+
+
 stop_at_accuracy.mistake(
     "watched the training accuracy",
     '"val_accuracy"',
     '"accuracy"',
-    hint="Training stops too early. "
+    hint="Training stops at the wrong epoch. "
     "Usually the log that is read measures the training set, or the comparison is reversed.",
 )
 stop_at_accuracy.mistake(
@@ -129,6 +155,12 @@ stop_at_accuracy.mistake(
     "self.stop_training",
     hint="The callback never stops the run. "
     "`fit` reads `stop_training` from the model, not from the callback, and ignores what is returned.",
+)
+stop_at_accuracy.mistake(
+    "waited for the training accuracy too",
+    'logs["val_accuracy"]',
+    'min(logs["accuracy"], logs["val_accuracy"])',
+    hint="Training goes on until the training accuracy is high enough too. Only validation counts.",
 )
 stop_at_accuracy.alternative(
     "with or", 'logs["val_accuracy"] >=', 'self.model.stop_training or logs.get("val_accuracy", 0) >='

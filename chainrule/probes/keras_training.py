@@ -1,22 +1,25 @@
 """Probes for keras_training.ipynb: layers' options, the two modes, augmentation, schedules and callbacks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.keras_options import require_defaults, returned
 
 
-def _with_known_weights(layer: Any, X: np.ndarray, seed: int) -> Any:
+def _built(layer: Any, X: np.ndarray, defaults: bool, *free: str) -> Any:
+    """One case of each exercise sets `defaults`, so that an option too many costs only that case."""
     layer(X)
-    set_weights_by_shape(layer, seed)
+    if defaults:
+        require_defaults(layer, *free)
     return layer
 
 
-def first_weights(make: Callable, X: np.ndarray, units: int, seed: int) -> dict[str, Any]:
-    layer = make(units)
-    layer(X)
+def first_weights(make: Callable, X: np.ndarray, units: int, seed: int, defaults: bool) -> dict[str, Any]:
+    layer = _built(returned(make(units), "layer"), X, defaults, "kernel_initializer")
     variance = layer.get_weights()[0].var()
     set_weights_by_shape(layer, seed)
     return {"variance": variance, "output": np.asarray(layer(X))}
@@ -35,31 +38,42 @@ def starts_alike(got: dict[str, Any], want: dict[str, Any], *inputs: Any) -> str
     return f"the kernel's variance is {'above' if ratio > 1 else 'below'} He's, which is 2 over the fan-in"
 
 
-def output_and_penalty(make: Callable, X: np.ndarray, units: int, l1: float, l2: float, seed: int) -> tuple:
-    layer = _with_known_weights(make(units, l1, l2), X, seed)
+def output_and_penalty(
+    make: Callable, X: np.ndarray, units: int, l1: float, l2: float, seed: int, defaults: bool
+) -> tuple:
+    layer = _built(returned(make(units, l1, l2), "layer"), X, defaults, "regularizer")
+    set_weights_by_shape(layer, seed)
     return np.asarray(layer(X)), np.float32(sum(layer.losses))
 
 
-def after_a_step(make: Callable, X: np.ndarray, units: int, limit: float, seed: int) -> tuple:
+def after_a_step(make: Callable, X: np.ndarray, units: int, limit: float, seed: int, defaults: bool) -> tuple:
     """The gradient is zero, so only a constraint can change the weights."""
     from chainrule.quiet import keras
 
-    layer = _with_known_weights(make(units, limit), X, seed)
+    layer = _built(returned(make(units, limit), "layer"), X, defaults, "constraint")
+    set_weights_by_shape(layer, seed)
     output = np.asarray(layer(X))
     keras.optimizers.SGD().apply([keras.ops.zeros(w.shape) for w in layer.weights], layer.weights)
     return output, *layer.get_weights()
 
 
 def block_in_both_modes(make: Callable, X: np.ndarray, units: int, momentum: float, seed: int) -> tuple:
-    block = _with_known_weights(make(X.shape[1], units, 0.0, momentum), X, seed)
+    block = returned(make(X.shape[1], units, 0.0, momentum))
+    block(X)
+    set_weights_by_shape(block, seed)
     test, training = np.asarray(block(X, training=False)), np.asarray(block(X, training=True))
     return parameter_counts(block)[0], test, training, [w.numpy() for w in block.non_trainable_weights]
 
 
 def zeros_in_both_modes(make: Callable, X: np.ndarray, units: int, rate: float) -> list[float]:
     """A large beta keeps the ReLU from making zeros, so that all of them are dropout's."""
-    block = make(X.shape[1], units, rate, 0.9)
+    block = returned(make(X.shape[1], units, rate, 0.9))
+    if not block.weights:
+        raise ValueError("the block has no weights until it is called: declare its input with `keras.Input`")
     block(X)
+    require_defaults(block, "kernel_initializer")
+    if any(w.ndim == 2 and np.ptp(w.numpy()) == 0 for w in block.weights):
+        raise ValueError("the kernel's entries all start equal: it needs a random initializer")
     for weight in block.weights:
         if weight.name == "beta":
             weight.assign(np.full(weight.shape, 100.0))
@@ -76,9 +90,10 @@ def drops_in_training(got: list[float], want: Any, X: np.ndarray, units: int, ra
 
 
 def classifier_behaviour(
-    build: Callable, X: np.ndarray, widths: list[int], K: int, rate: float, seed: int
+    build: Callable, X: np.ndarray, widths: list[int], K: int, rate: float, seed: int, defaults: bool
 ) -> tuple:
-    model = _with_known_weights(build(X.shape[1:], widths, K, rate), X, seed)
+    model = _built(returned(build(X.shape[1:], widths, K, rate)), X, defaults)
+    set_weights_by_shape(model, seed)
     test = probabilities(model, X)
     first = np.asarray(model(X, training=True))
     moving = [w.numpy() for w in model.non_trainable_weights[:2]]  # later ones depend on dropout's draws
@@ -97,16 +112,19 @@ def movements(build: Callable, H: int, W: int, degrees: float, shift: float) -> 
     """
     ramps = np.indices((H, W), np.float32).transpose(1, 2, 0) + 1  # from 1, so that only the fill is 0
     X = np.tile(ramps, (DRAWS, 1, 1, 1))
-    augmenter = build(X.shape[1:], degrees, shift)
+    augmenter = returned(build(X.shape[1:], degrees, shift))
     out = np.asarray(augmenter(X, training=True))
     r, c = H // 2, W // 2
     slopes = np.stack([out[:, r + 1, c], out[:, r, c + 1]], axis=2) - out[:, r, c, :, None]
     below, across = slopes.transpose(1, 2, 0)  # where the image's own two axes now point
     down, sideways = np.einsum("nab,na->bn", slopes, ramps[r, c] - out[:, r, c])
     moves = {"rotation": np.degrees(np.arctan2(below[1], below[0])), "vertical": down, "horizontal": sideways}
+    mirrored = below[0] * across[1] < below[1] * across[0]
+    drawn = [values for values in (mirrored, *moves.values()) if values.std() > 0.01]
     return {name: [values.min(), values.max()] for name, values in moves.items()} | {
         "rigid": np.allclose(slopes @ slopes.transpose(0, 2, 1), np.eye(2), atol=0.01),
-        "mirrored": np.mean(below[0] * across[1] < below[1] * across[0]),
+        "mirrored": mirrored.mean(),
+        "linked": any(abs(np.corrcoef(a, b)[0, 1]) > 0.1 for a, b in combinations(drawn, 2)),
         "upside down": np.mean(below[0] < 0),
         "darkest": out.min(),
         "idle at test time": np.allclose(augmenter(X[:2], training=False), X[:2]),
@@ -134,6 +152,8 @@ def moves_as_asked(
             return f"the {words} goes beyond what was asked for"
         if limit and (min(-low, high) < 0.98 * limit or max(-low, high) < (1 - SHORTFALL) * limit):
             return f"the {words} does not cover the range that was asked for"
+    if degrees and shift and got["linked"]:  # in one case only, as it is a small fault
+        return "the layers' draws are not independent of each other"
     return (
         None if abs(got["darkest"]) < 0.01 else "the uncovered parts of the frame are not filled with zeros"
     )
@@ -145,9 +165,9 @@ def rate_by_step(
     """Two real steps show which optimizer it is. After that, only its counter is moved on."""
     from chainrule.quiet import keras
 
-    optimizer = make(lr0, factor, every, num_examples, batch_size)
-    w = keras.Variable(np.zeros(2, np.float32))
-    for gradient in ([1.0, -4.0], [-3.0, -1.0]):
+    optimizer = returned(make(lr0, factor, every, num_examples, batch_size), "optimizer")
+    w = keras.Variable(np.zeros(3, np.float32))
+    for gradient in ([1.0, -4.0, 1e-6], [-3.0, 0.0, -1e-6]):  # 0 shows amsgrad, and 1e-6 epsilon
         optimizer.apply([keras.ops.array(gradient)], [w])
     rates = []
     for step in range(20):
@@ -156,12 +176,14 @@ def rate_by_step(
     return np.array(rates, np.float32), w.numpy()
 
 
-def _pretend_to_fit(callbacks: Sequence[Any], logs: dict[str, list[float]]) -> tuple[list[float], float]:
+def _pretend_to_fit(
+    callbacks: Iterable[Any], logs: dict[str, list[float]], lr: float = 1.0
+) -> tuple[list[float], float]:
     """Feed logs to callbacks as `fit` would. Return each epoch's rate, and whose weights remain."""
     from chainrule.quiet import keras
 
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
-    model.compile(keras.optimizers.SGD(1.0), "mse")
+    model.compile(keras.optimizers.SGD(lr), "mse")
     model.stop_training = False
     listeners = keras.callbacks.CallbackList(list(callbacks), model=model)
     listeners.on_train_begin()
@@ -177,8 +199,13 @@ def _pretend_to_fit(callbacks: Sequence[Any], logs: dict[str, list[float]]) -> t
     return rates, model.get_weights()[0].item()
 
 
-def plateau_run(make: Callable, slow_after: int, stop_after: int, logs: dict[str, list[float]]) -> tuple:
-    rates, kept = _pretend_to_fit(make(slow_after, stop_after), logs)
+def plateau_run(
+    make: Callable, slow_after: int, stop_after: int, logs: dict[str, list[float]], lr: float = 1.0
+) -> tuple:
+    callbacks = make(slow_after, stop_after)
+    if not isinstance(callbacks, Iterable):
+        raise TypeError("the function should return a list of Keras callbacks")
+    rates, kept = _pretend_to_fit(callbacks, logs, lr)
     return len(rates), np.array(rates, np.float32), kept
 
 

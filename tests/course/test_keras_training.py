@@ -39,7 +39,9 @@ def test_max_norm_dense(nb):
     set_weights_by_shape(layer)
     W = layer.get_weights()[0]
     want = W * np.minimum(1, 1.4 / np.linalg.norm(W, axis=0))
-    np.testing.assert_allclose(probes.after_a_step(nb.max_norm_dense, X, 20, 1.4, 0)[1], want, atol=1e-5)
+    np.testing.assert_allclose(
+        probes.after_a_step(nb.max_norm_dense, X, 20, 1.4, 0, True)[1], want, atol=1e-5
+    )
 
 
 def test_hidden_block_in_training(nb):
