@@ -10,6 +10,7 @@ STEP = [
     "the head's first step, in units of lr",
     "the convolutions' first steps, in units of lr",
     "the number of batch norm's four arrays that changed",
+    "the kind of optimizer",
 ]
 
 
@@ -32,7 +33,7 @@ def _(rng: Rng) -> Inputs:
 @build_base.case(
     "features for given weights",
     probe=probes.base_features,
-    returns=["the features", "the running statistics after one batch"],
+    returns=["the features", "the features in training", "the running statistics after one batch"],
 )
 def _(rng: Rng) -> Inputs:
     return (rng.integers(256, size=(2, 23, 28, 1)).astype(np.float32),)
@@ -43,6 +44,12 @@ build_base.mistake(
     "keras.layers.Rescaling(1 / 255),",
     "",
     hint="The features are far too large: the first convolution sees pixels of up to 255.",
+)
+build_base.mistake(
+    "multiplied the pixels by 255",
+    "1 / 255",
+    "255",
+    hint="The pixels are multiplied by 255, and not divided. `Rescaling` multiplies by its argument.",
 )
 build_base.mistake(
     "kept the bias before batch norm",
@@ -100,6 +107,17 @@ build_base.mistake(
     "",
     hint="The first convolution moves one pixel at a time, which is Keras's default.",
 )
+build_base.mistake(
+    "added dropout",
+    "keras.layers.ReLU(),",
+    "keras.layers.ReLU(), keras.layers.Dropout(0.2),",
+    hint="Only the features in training are wrong. The list has no dropout or other noise.",
+)
+DEFAULTS = "Every argument that the list does not mention stays at its default."
+build_base.mistake(
+    "changed an initializer", "strides=2", 'strides=2, kernel_initializer="he_normal"', hint=DEFAULTS
+)
+build_base.mistake("added a penalty", "strides=2", 'strides=2, kernel_regularizer="l2"', hint=DEFAULTS)
 build_base.alternative(
     "functional, with each ReLU after its pooling",
     code="""
@@ -164,6 +182,8 @@ build_classifier.mistake(
     "optimizers.SGD",
     hint="The first steps are those of plain gradient descent. See which optimizer is asked for.",
 )
+ADAMW = "AdamW is another optimizer than Adam: it also shrinks the weights."
+build_classifier.mistake("used AdamW", "optimizers.Adam", "optimizers.AdamW", hint=ADAMW)
 build_classifier.alternative(
     "functional, with a softmax",
     code="""
@@ -180,7 +200,8 @@ frozen_copy = Exercise(
     "frozen_copy",
     probe=probes.copy_and_original,
     returns=[
-        "whether both still compute what the base did (1 for yes)",
+        "whether the base still computes what it did (1 for yes)",
+        "whether the copy computes what the base did (1 for yes)",
         "the number of arrays that they share",
         "the copy's number of trainable parameters",
         "the original's number of trainable parameters",
@@ -193,7 +214,7 @@ def _(rng: Rng) -> Inputs:
     return batch(rng, 2)[0], False
 
 
-@frozen_copy.case("a functional base")
+@frozen_copy.case("a functional base, partly frozen")
 def _(rng: Rng) -> Inputs:
     return batch(rng, 2)[0], True
 
@@ -202,8 +223,20 @@ frozen_copy.mistake(
     "cloned without the weights",
     "copy.set_weights(base.get_weights())",
     "pass",
-    hint="The copy or the base no longer computes what the base did. "
+    hint="The base is intact, but the copy computes something else. "
     "Usually the weights are not copied, or only the trainable ones, without batch norm's statistics.",
+)
+frozen_copy.mistake(
+    "copied the weights the wrong way",
+    "copy.set_weights(base.get_weights())",
+    "base.set_weights(copy.get_weights())",
+    hint="The base has lost its weights. Usually they are copied the wrong way, from the clone into it.",
+)
+frozen_copy.mistake(
+    "unfroze the original",
+    "copy.trainable = False",
+    "copy.trainable = False\n    for layer in base.layers:\n        layer.trainable = True",
+    hint="A layer of the original that came frozen is trainable now. Leave its flags as they are.",
 )
 frozen_copy.mistake(
     "froze the original instead of a copy",
@@ -228,12 +261,16 @@ frozen_copy.alternative(
     also=[("copy.trainable = False", "for layer in copy.layers:\n        layer.trainable = False")],
 )
 
-prepare_fine_tuning = Exercise("prepare_fine_tuning", probe=probes.fine_tuning_step, returns=STEP)
+prepare_fine_tuning = Exercise(
+    "prepare_fine_tuning",
+    probe=probes.fine_tuning_step,
+    returns=[*STEP, "whether the optimizer is a new one", "whether a dense layer in the base is trainable"],
+)
 
 
 @prepare_fine_tuning.case("two convolutions, logits")
 def _(rng: Rng) -> Inputs:
-    return *batch(rng, 5), 2, float(rng.uniform(0.002, 0.004)), False
+    return *batch(rng, 5), 2, float(rng.uniform(0.002, 0.004)), False, False
 
 
 @prepare_fine_tuning.case(
@@ -242,12 +279,15 @@ def _(rng: Rng) -> Inputs:
     "Note that `a[-0:]` is all of `a`.",
 )
 def _(rng: Rng) -> Inputs:
-    return *batch(rng, 3), 0, float(rng.uniform(0.005, 0.008)), True
+    return *batch(rng, 3), 0, float(rng.uniform(0.005, 0.008)), True, False
 
 
-@prepare_fine_tuning.case("every convolution", visible=False)
+@prepare_fine_tuning.case(
+    "every convolution, in a base with a dense layer",
+    hint="Here `num_convs` is all of them, and the base also has a `Dense` layer, which stays frozen.",
+)
 def _(rng: Rng) -> Inputs:
-    return *batch(rng, 6), 3, float(rng.uniform(0.002, 0.004)), False
+    return *batch(rng, 6), 3, float(rng.uniform(0.002, 0.004)), False, True
 
 
 LAST_CONVS = "convs[len(convs) - num_convs :]"
@@ -300,6 +340,37 @@ prepare_fine_tuning.mistake(
     hint="No convolution trains. "
     "Usually none passes your test for one, or the base is frozen again afterwards.",
 )
+prepare_fine_tuning.mistake(
+    "froze only batch norm again",
+    code="""
+    def prepare_fine_tuning(model, base, num_convs, lr):
+        convs = [layer for layer in base.layers if isinstance(layer, keras.layers.Conv2D)]
+        for layer in base.layers:
+            norm = isinstance(layer, keras.layers.BatchNormalization)
+            layer.trainable = not norm and layer not in convs[: len(convs) - num_convs]
+        model.compile(keras.optimizers.Adam(lr), model.loss)
+    """,
+    hint="A dense layer in the base is trainable. Only its `Conv2D` layers may learn.",
+)
+prepare_fine_tuning.mistake(
+    "picked the convolutions by name",
+    "isinstance(layer, keras.layers.Conv2D)",
+    '"conv" in layer.name',
+    hint="The first convolution is missed. Go by each layer's class, not its name or its place.",
+)
+prepare_fine_tuning.mistake(
+    "kept the old optimizer",
+    "model.compile(optimizer=keras.optimizers.Adam(lr)",
+    "model.optimizer.learning_rate = lr\n    model.compile(optimizer=model.optimizer",
+    hint="The optimizer is the old one. Once it has trained the head, it refuses other weights.",
+)
+prepare_fine_tuning.mistake(
+    "assumed logits",
+    "model.loss",
+    "keras.losses.SparseCategoricalCrossentropy(from_logits=True)",
+    hint="The new loss expects logits, and this model gives probabilities. It had a loss that fitted.",
+)
+prepare_fine_tuning.mistake("used AdamW", "optimizers.Adam", "optimizers.AdamW", hint=ADAMW)
 prepare_fine_tuning.alternative(
     "by unfreezing the base and freezing the rest again",
     code="""

@@ -6,33 +6,37 @@ from typing import Any
 import numpy as np
 
 from chainrule.probes.keras_models import eager_step, parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.keras_options import require_defaults, returned
 
 
 def base_shapes(build_base: Callable, input_shape: tuple) -> tuple:
-    base = build_base(input_shape)
+    base = returned(build_base(input_shape))
+    require_defaults(base)
     return base.output_shape[1:], *parameter_counts(base)
 
 
 def base_features(build_base: Callable, images: np.ndarray) -> tuple:
-    """The features at test time for given weights, and the running statistics after one training batch."""
-    base = build_base(images.shape[1:])
+    """For given weights: the features in both modes, and the running statistics after the one batch."""
+    base = returned(build_base(images.shape[1:]))
     set_weights_by_shape(base)
     features = np.asarray(base(images, training=False))
-    base(images, training=True)
-    return features, [weight.numpy() for weight in base.weights if weight.name.startswith("moving")]
+    in_training = np.asarray(base(images, training=True))
+    return features, in_training, [w.numpy() for w in base.weights if w.name.startswith("moving")]
 
 
-def _tiny_base(input_shape: tuple, functional: bool = False) -> Any:
+def _tiny_base(input_shape: tuple, functional: bool = False, dense: bool = False) -> Any:
     """Three convolutions among other layers. With tanh, every weight gets a gradient."""
     from chainrule.quiet import keras
 
     layers = [
-        keras.layers.Conv2D(2, 2, activation="tanh", kernel_initializer="zeros"),
+        keras.layers.Conv2D(2, 2, activation="tanh", kernel_initializer="zeros", name="stem"),
         keras.layers.Conv2D(3, 2, activation="tanh", kernel_initializer="zeros"),
         keras.layers.BatchNormalization(name="norm"),
         keras.layers.Conv2D(4, 1, activation="tanh", kernel_initializer="zeros"),
         keras.layers.GlobalAveragePooling2D(),
     ]
+    if dense:
+        layers.append(keras.layers.Dense(6, "tanh", kernel_initializer="zeros", name="mix"))
     x = inputs = keras.Input(input_shape)
     if functional:
         for layer in layers:
@@ -57,6 +61,7 @@ def _one_step(model: Any, base: Any, X: np.ndarray, y: np.ndarray, lr: float) ->
         round(float(max(step for key, step in moved.items() if key not in in_base)) / lr, 1),
         np.round([moved[id(layer.kernel)] / lr for layer in convs], 1),
         sum(bool(moved[id(weight)]) for weight in base.get_layer("norm").weights),
+        type(model.optimizer).__name__,  # a first step cannot tell Adam from AdamW, Adamax or Lion
     )
 
 
@@ -65,7 +70,7 @@ def classifier_step(
 ) -> tuple:
     base = _tiny_base(X.shape[1:])
     base.trainable = trainable
-    model = build_classifier(base, K, lr)
+    model = returned(build_classifier(base, K, lr))
     model(X)
     set_weights_by_shape(model)
     return probabilities(model, X), *_one_step(model, base, X, y, lr)
@@ -75,25 +80,29 @@ def copy_and_original(frozen_copy: Callable, X: np.ndarray, functional: bool) ->
     from chainrule.quiet import keras
 
     base = _tiny_base(X.shape[1:], functional)
+    base.get_layer("stem").trainable = not functional
     before = np.asarray(base(X))
-    copy = frozen_copy(base)
+    copy = returned(frozen_copy(base))
     copy(keras.Input(X.shape[1:]))  # a Sequential made from a config fails on data until it is built
     shared = {id(weight) for weight in base.weights} & {id(weight) for weight in copy.weights}
-    same = np.allclose(copy(X), before, atol=1e-6) and np.allclose(base(X), before, atol=1e-6)
-    return int(same), len(shared), parameter_counts(copy)[0], parameter_counts(base)[0]
+    same = [int(np.allclose(each(X), before, atol=1e-6)) for each in (base, copy)]
+    return *same, len(shared), parameter_counts(copy)[0], parameter_counts(base)[0]
 
 
 def fine_tuning_step(
-    prepare: Callable, X: np.ndarray, y: np.ndarray, num_convs: int, lr: float, softmax: bool
+    prepare: Callable, X: np.ndarray, y: np.ndarray, num_convs: int, lr: float, softmax: bool, dense: bool
 ) -> tuple:
     from chainrule.quiet import keras
 
-    base = _tiny_base(X.shape[1:])
+    base = _tiny_base(X.shape[1:], dense=dense)
     base.trainable = False
     head = keras.layers.Dense(int(y.max()) + 1, "softmax" if softmax else None, kernel_initializer="zeros")
-    model = keras.Sequential([keras.Input(X.shape[1:]), base, head])
+    # Straight after a softmax, Keras recovers the logits, and a loss that expects them works by luck.
+    model = keras.Sequential([keras.Input(X.shape[1:]), base, head, keras.layers.Rescaling(1.0)])
     set_weights_by_shape(model)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=not softmax)
-    model.compile(optimizer=keras.optimizers.Adam(10 * lr), loss=loss)
+    old = keras.optimizers.Adam(10 * lr)
+    model.compile(optimizer=old, loss=loss)
     prepare(model, base, num_convs, lr)
-    return _one_step(model, base, X, y, lr)
+    dense_trains = dense and base.get_layer("mix").trainable
+    return *_one_step(model, base, X, y, lr), model.optimizer is not old, dense_trains
