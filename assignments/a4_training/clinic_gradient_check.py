@@ -14,8 +14,8 @@ def subject(params):
     dproduct = douter @ C.T / 3 * np.cos(A @ B / 8) / 8
     grads = {{name: np.zeros_like(w) for name, w in params.items()}}
     grads.update(zip({names}, [dproduct @ B.T, A.T @ dproduct, inner.T @ douter / 3, douter.sum(axis=0)]))
-    g = grads[{victim!r}]
-    {fault}
+    for g in map(grads.get, {faulty!r}):
+        {fault}
     return {scale!r} * np.cos(outer).mean(), {{name: {scale!r} * g for name, g in grads.items()}}
 """
 SHAPES = [(40, 70), (70, 9), (9, 9), (9,)]
@@ -27,12 +27,13 @@ def planted(
     name: str,
     fault: str,
     victims: tuple[int, ...] = (0, 1, 2, 3),
+    count: int = 1,
     scale: float = 1.0,
     unused: bool = False,
     visible: bool = True,
     hint: str = "",
 ) -> None:
-    """A case with a right model and a faulty one. `fault` changes `g`, the gradient of one of `victims`."""
+    """A case with a right model and a faulty one. `fault` changes `g`, for `count` of `victims`."""
 
     @find_suspects.case(name, visible=visible, draws=2, hint=hint)
     def _(rng: Rng) -> Known:
@@ -41,13 +42,14 @@ def planted(
             name: rng.normal(size=shape)
             for name, shape in zip(names, SHAPES + [(3, 2)] * unused, strict=False)
         }
-        victim, faults = names[rng.choice(victims)], rng.permutation([fault, "pass"]).tolist()
-        sources = [MODEL.format(names=names[:4], victim=victim, fault=each, scale=scale) for each in faults]
-        wrong = [[victim] if each == fault else [] for each in faults]
+        faulty = [names[i] for i in rng.choice(victims, count, replace=False)]
+        faults = rng.permutation([fault, "pass"]).tolist()
+        sources = [MODEL.format(names=names[:4], faulty=faulty, fault=each, scale=scale) for each in faults]
+        wrong = [faulty if each == fault else [] for each in faults]
         return Known((sources, dict(sorted(params.items())), np.random.default_rng(0)), wrong)
 
 
-planted("a wrong sign", "g *= -1")
+planted("a wrong sign, in two arrays", "g *= -1", count=2)
 planted("a missing transpose", "g[:] = g.T.copy()", victims=(2,))
 planted(
     "one wrong entry among thousands",
@@ -114,6 +116,12 @@ find_suspects.mistake(
     "h",
     hint="Right gradients are accused in every case. "
     "Check the threshold, and the measured slope on a function that you know.",
+)
+find_suspects.mistake(
+    "stopped at the first suspect",
+    "return suspects",
+    "return suspects[:1]",
+    hint="Two gradients are wrong here, and both should be named.",
 )
 find_suspects.alternative(
     "with unit directions, nudging in place",

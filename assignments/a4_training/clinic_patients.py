@@ -16,8 +16,9 @@ def patient(
     bug: Sequence[tuple[str, str]],
     hint: str,
     settings: Callable[[Rng], list[float]] = lambda rng: [],
+    probe: Callable = clinic.run,
 ) -> Exercise:
-    exercise = Exercise(name, probe=clinic.run, returns=["the reported losses", "the last params"])
+    exercise = Exercise(name, probe=probe, returns=["the reported losses", "the last params"])
     exercise.starts_as(also=bug, hint=hint)
 
     def run(rng: Rng, sizes: list[int], N: int, batch_size: int, epochs: int) -> Inputs:
@@ -153,6 +154,7 @@ train_in_pieces = patient(
     [(IN_BATCH, ""), (EPOCHS, f"    {ZEROS}\n{EPOCHS}")],
     "The first step is right, and each later one still holds something of those before it.",
     lambda rng: [int(rng.integers(5, 7))],
+    clinic.run_in_pieces,
 )
 train_in_pieces.mistake(
     "cleared the sums once an epoch",
@@ -166,6 +168,12 @@ train_in_pieces.mistake(
     "grads[name] +=",
     "grads[name] =",
     hint="Each piece now overwrites the one before. Within a batch, they do have to add up.",
+)
+train_in_pieces.mistake(
+    "took each batch whole",
+    "cut(batch, piece_size)",
+    "[batch]",
+    hint="The batch has to go through in pieces, since it may not fit in memory.",
 )
 train_in_pieces.alternative(
     "clearing the sums after the step",

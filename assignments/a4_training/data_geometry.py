@@ -124,7 +124,7 @@ def _(rng: Rng) -> Inputs:
     hint="Here no shift is positive. A negative one uncovers as much of the frame, on the other side.",
 )
 def _(rng: Rng) -> Inputs:
-    return rng.random((3, 5, 6, 2)), -rng.permutation(3), -1 - rng.permutation(3)
+    return rng.random((3, 5, 6, 2)), -1 - rng.permutation(3), -rng.permutation(3)
 
 
 @shift.case(
@@ -133,7 +133,7 @@ def _(rng: Rng) -> Inputs:
     visible=False,
 )
 def _(rng: Rng) -> Inputs:
-    return rng.random((4, 3, 5, 1)), np.array([9, 1, -4, 0]), np.array([0, -1, 2, -7])
+    return rng.random((4, 3, 5, 1)), np.array([9, 1, -4, 0]), np.array([0, -1, 2, -12])
 
 
 shift.mistake(
@@ -154,6 +154,13 @@ shift.mistake(
     "np.max([down, right])",
     hint="There may be too little padding when the largest move is a negative one.",
 )
+for name, only in (("rows", "down"), ("columns", "right")):
+    shift.mistake(
+        f"padded for the {name} only",
+        "np.abs([down, right]).max()",
+        f"np.abs({only}).max()",
+        hint="The padding may be too narrow for the largest shift, which can lie along either axis.",
+    )
 shift.alternative(
     "with a mask and no padding",
     code="""
@@ -213,6 +220,12 @@ random_flip_shift.mistake(
     "rng.random(N)",
     "np.random.random(N)",
     hint="Some of the randomness comes from somewhere other than the `rng` argument.",
+)
+random_flip_shift.mistake(
+    "flipped exactly half",
+    "rng.random(N) < 0.5",
+    "rng.permutation(N) < N // 2",
+    hint="Each image needs a toss of its own, so the number that are flipped varies.",
 )
 random_flip_shift.alternative(
     "shifting first, with other draws",

@@ -154,6 +154,12 @@ train_snapshots.mistake(
     "cyclic_rate(t + 1,",
     hint="The rates are one step ahead: the first step should have `max_lr`.",
 )
+train_snapshots.mistake(
+    "did not copy the last snapshot",
+    "return snapshots",
+    "return [*snapshots[:-1], params]",
+    hint="The last snapshot changes when `params` is trained further. It needs arrays of its own too.",
+)
 train_snapshots.alternative(
     "with two loops and deepcopy",
     code="""

@@ -3,8 +3,7 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Pair, Rng
-from chainrule.probes.generalization import is_plain_dropout
-from chainrule.probes.splits import three_draws
+from chainrule.probes.generalization import is_plain_dropout, plain_dropout_draws
 
 
 def some_zeros(rng: Rng, *shape: int) -> np.ndarray:
@@ -177,7 +176,7 @@ def nonzero(rng: Rng, *shape: int) -> np.ndarray:
     return (rng.uniform(0.5, 2, shape) * rng.choice([-1, 1], shape)).astype(np.float32)
 
 
-@plain_dropout.case("training", probe=three_draws, judge=is_plain_dropout)
+@plain_dropout.case("training", probe=plain_dropout_draws, judge=is_plain_dropout)
 def _(rng: Rng, N: int = 30, D: int = 50) -> Inputs:
     return nonzero(rng, N, D), 0.3, True, rng
 
@@ -187,7 +186,9 @@ def _(rng: Rng) -> Inputs:
     return rng.normal(size=(4, 5)), 0.2, False, rng
 
 
-@plain_dropout.case("training, with three axes", visible=False, probe=three_draws, judge=is_plain_dropout)
+@plain_dropout.case(
+    "training, with three axes", visible=False, probe=plain_dropout_draws, judge=is_plain_dropout
+)
 def _(rng: Rng) -> Inputs:
     return nonzero(rng, 9, 11, 13), 0.8, True, rng
 
@@ -229,6 +230,12 @@ plain_dropout.mistake(
     "rng.random(x.shape)",
     "rng.random(x.shape[1:])",
     hint="Each entry needs a draw of its own. Check the shape that you ask `rng` for.",
+)
+plain_dropout.mistake(
+    "dropped a fixed number of entries",
+    "rng.random(x.shape)",
+    "rng.permutation(x.size).reshape(x.shape) / x.size",
+    hint="Each entry needs a toss of its own, so the number that are dropped varies.",
 )
 plain_dropout.alternative(
     "with binomial draws",

@@ -20,9 +20,12 @@ def _(rng: Rng, P: int = 5) -> Inputs:
     return rng.normal(size=P), symmetric(rng, P, 0.5, 4), 0.7
 
 
-@newton_step.case("no damping")
+@newton_step.case(
+    "no damping, at a saddle",
+    hint="Here the Hessian is invertible, but not positive definite, and `damping` is 0.",
+)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=3), symmetric(rng, 3, 0.2, 3), 0.0
+    return rng.normal(size=3), symmetric(rng, 3, -1, 3), 0.0
 
 
 @newton_step.case("negative curvature, damped", visible=False)
@@ -47,6 +50,15 @@ newton_step.mistake(
         return -np.linalg.solve(hessian, grad)
     """,
     hint="An input was written to. Usually it is the Hessian, by `+=` or `np.fill_diagonal`.",
+)
+newton_step.mistake(
+    "made every curvature positive",
+    code="""
+    def newton_step(grad, hessian, damping):
+        curvatures, Q = np.linalg.eigh(hessian)
+        return -Q @ (grad @ Q / np.abs(curvatures + damping))
+    """,
+    hint="Negative curvature is treated as positive. Solve the system as it stands, even at a saddle.",
 )
 newton_step.alternative(
     "along the eigenvectors",
@@ -148,12 +160,12 @@ def _(rng: Rng) -> Inputs:
 
 @line_search.case(
     "the last try succeeds",
-    hint="Only the last allowed length is good here. Count the tries, starting with t = 1.",
+    hint="Only the last allowed length is good here, and it is tiny. Count the tries, starting with t = 1.",
     visible=False,
 )
 def _(rng: Rng) -> Inputs:
-    w, shrink = rng.normal(size=6), rng.uniform(0.3, 0.6)
-    return w, -1.5 / shrink**3 * w, 0.01, shrink, 4, np.inf
+    w, shrink = rng.normal(size=6), rng.uniform(0.55, 0.58)
+    return w, -1.5 / shrink**35 * w, 0.01, shrink, 36, np.inf
 
 
 @line_search.case(
@@ -200,6 +212,12 @@ line_search.mistake(
     "return t",
     hint="No length met the condition, yet one was returned.",
 )
+line_search.mistake(
+    "gave up on short steps",
+    "return t",
+    "return t if t > 1e-8 else 0.0",
+    hint="The search gives up before a good length. Only `tries` limits it, and t = 1 is the first of them.",
+)
 line_search.alternative(
     "with a while loop",
     code="""
@@ -233,9 +251,9 @@ def _(rng: Rng) -> Inputs:
     return symmetric(rng, 4, 0.3, 2), s, -y
 
 
-@bfgs_update.case("a small first step", visible=False)
+@bfgs_update.case("a tiny first step", hint="Here `s @ y` is tiny but above 0, as it is near a minimum.")
 def _(rng: Rng) -> Inputs:
-    return np.eye(6), *curved_pair(rng, 6, 0.05)
+    return np.eye(6), *curved_pair(rng, 6, 1e-7)
 
 
 @bfgs_update.case(
@@ -270,6 +288,12 @@ bfgs_update.mistake(
     "left @ B @ left.T",
     "left * B * left.T",
     hint="The three matrices were multiplied entry by entry.",
+)
+bfgs_update.mistake(
+    "skipped small updates",
+    "s @ y <= 0",
+    "s @ y <= 1e-10",
+    hint="The update is skipped although `s @ y` is above 0. Near a minimum, every step is this small.",
 )
 bfgs_update.alternative(
     "multiplied out",

@@ -126,9 +126,12 @@ def _(rng: Rng) -> Inputs:
     return [50, 20, 80, 7], rng.uniform(0.05, 0.15)
 
 
-@signal_growth.case("a deep, wide network", visible=False)
+@signal_growth.case(
+    "a deep, wide network",
+    hint="Here the product of the widths alone is too large for NumPy's integers, which overflow silently.",
+)
 def _(rng: Rng) -> Inputs:
-    return rng.permutation(range(200, 260, 10)).tolist(), rng.uniform(0.11, 0.14)
+    return rng.permutation(range(200, 320, 10)).tolist(), rng.uniform(0.11, 0.14)
 
 
 signal_growth.mistake(
@@ -166,6 +169,12 @@ signal_growth.mistake(
     "std**2",
     "std",
     hint="The weights' standard deviation stands where their variance belongs.",
+)
+signal_growth.mistake(
+    "multiplied the widths as integers",
+    "np.prod(fan_ins * std**2 / 2)",
+    "abs(np.prod(fan_ins)) * (std**2 / 2) ** len(fan_ins)",
+    hint="The product of the widths overflows NumPy's integers. Multiply floats.",
 )
 signal_growth.alternative(
     "layer by layer",

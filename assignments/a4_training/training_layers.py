@@ -361,6 +361,12 @@ dropout.mistake(
     hint="The backward pass does not use the mask of its own forward call. "
     "Usually it draws a new one, has none, or reads one that is kept outside the cache.",
 )
+dropout.mistake(
+    "dropped a fixed number of entries",
+    "rng.random(x.shape)",
+    "rng.permutation(x.size).reshape(x.shape) / x.size",
+    hint="Each entry needs a toss of its own, so the number that are dropped varies.",
+)
 dropout.alternative(
     "with a binomial mask, in place",
     code="""

@@ -172,9 +172,14 @@ def _(rng: Rng) -> Inputs:
     return rng.uniform(0.1, 0.9), curve(rng, "bbeebweb"), 0.4, 2
 
 
-@plateau_decay.case("a patience of one", visible=False)
+@plateau_decay.case(
+    "a patience of one",
+    visible=False,
+    hint="Here `patience` is 1, the rate is tiny, and the losses are large and differ only a little.",
+)
 def _(rng: Rng) -> Inputs:
-    return rng.uniform(2, 3), curve(rng, "bwrbbwwb"), rng.uniform(0.6, 0.9), 1
+    losses = [2000 + loss / 1e5 for loss in curve(rng, "bwrbbwwb")]
+    return rng.uniform(2e-8, 3e-8), losses, rng.uniform(0.6, 0.9), 1
 
 
 plateau_decay.mistake(
@@ -207,6 +212,12 @@ plateau_decay.mistake(
     "waited = 0 if",
     "waited = waited if",
     hint="Bad epochs are adding up across improvements. Only those in a row count.",
+)
+plateau_decay.mistake(
+    "ignored small improvements",
+    "loss < best",
+    "loss < best - 1e-4",
+    hint="A loss just below the best is not counted as an improvement. Any amount is enough.",
 )
 plateau_decay.alternative(
     "from the lengths of the plateaus",

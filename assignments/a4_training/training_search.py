@@ -40,6 +40,12 @@ log_uniform.mistake(
     hint="Usually the exponents are whole numbers, or one draw is repeated. "
     "Any value in the range should be possible.",
 )
+log_uniform.mistake(
+    "shuffled a grid",
+    "np.exp(rng.uniform(np.log(low), np.log(high), size))",
+    "rng.permutation(np.geomspace(low, high, size))",
+    hint="Each value needs a draw of its own, and they stay in the order in which they were drawn.",
+)
 log_uniform.alternative(
     "as a power of the ratio",
     "np.exp(rng.uniform(np.log(low), np.log(high), size))",

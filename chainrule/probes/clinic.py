@@ -6,6 +6,7 @@ That code comes with the case, as text, so the bugs that grading plants are not 
 import traceback
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -32,6 +33,21 @@ def run(
 
     trainer(params, X, y, orders, batch_size, lr, report, *settings)
     return np.array(losses), last
+
+
+def run_in_pieces(trainer: Callable, *inputs: Any) -> tuple[np.ndarray, Params]:
+    """As `run`. A trainer that takes each batch whole gets the same numbers, so watch the forward passes."""
+    [piece_size] = inputs[-1]
+    notebook = trainer.__globals__
+    forward = notebook["forward"]
+
+    def watched(params: Params, h: np.ndarray) -> Any:
+        if len(h) > piece_size:
+            raise ValueError("a forward pass is given more than `piece_size` examples")
+        return forward(params, h)
+
+    with mock.patch.dict(notebook, forward=watched):
+        return run(trainer, *inputs)
 
 
 def _subject(source: str) -> Callable:

@@ -5,10 +5,18 @@ from typing import Any
 
 import numpy as np
 
+from chainrule.probes.random_draws import FIXED_COUNT, drops_a_fixed_count
+from chainrule.probes.splits import three_draws
+
+
+def plain_dropout_draws(dropout: Callable, x: np.ndarray, rate: float, training: bool, rng: Any) -> tuple:
+    draws = three_draws(dropout, x, rate, training, rng)
+    return *draws, drops_a_fixed_count(lambda rng: dropout(x, rate, training, rng), rng)
+
 
 def is_plain_dropout(draws: Any, want: Any, x: np.ndarray, rate: float, *others: Any) -> str | None:
-    """For `splits.three_draws`, on an `x` of a thousand entries or more, none of them zero."""
-    out, again, other = map(np.asarray, draws)
+    """For `plain_dropout_draws`, on an `x` of a thousand entries or more, none of them zero."""
+    out, again, other, fixed_count = map(np.asarray, draws)
     if out.shape != x.shape:
         return "the result should have the shape of `x`"
     kept = out != 0
@@ -22,7 +30,7 @@ def is_plain_dropout(draws: Any, want: Any, x: np.ndarray, rate: float, *others:
         return "the same mask is repeated along an axis"
     if abs(1 - kept.mean() - rate) > 6 * np.sqrt(rate * (1 - rate) / x.size):
         return "the fraction of entries dropped is far from `rate`"
-    return None
+    return FIXED_COUNT if fixed_count else None
 
 
 def rates_over_cycles(cyclic_rate: Callable, steps: int, max_lr: float, cycle_length: int) -> np.ndarray:
@@ -41,4 +49,6 @@ def snapshots_of_a_drift(
             value += lr
 
     snapshots = train_snapshots(params, step, max_lr, cycle_length, num_cycles)
+    for value in params.values():
+        value += 1  # as further training would, which must not reach the last snapshot
     return np.array(rates), snapshots

@@ -12,6 +12,13 @@ from chainrule.probes import backward_pass, forward_pass
 from chainrule.probes.splits import three_draws
 
 Summary = dict[str, Any]
+# Among hundreds of independent tosses, this many calls give one count less than once in 10**8 runs.
+COUNTS = 7
+FIXED_COUNT = "every call drops the same number of entries, so they are not dropped independently"
+
+
+def drops_a_fixed_count(draw: Callable, rng: np.random.Generator) -> bool:
+    return len({np.count_nonzero(draw(rng)) for _ in range(COUNTS)}) == 1
 
 
 def _use_of_rng(first: Any, again: Any, other: Any) -> Summary:
@@ -73,10 +80,13 @@ def _scales(after: Any, before: np.ndarray) -> Summary:
 def dropout_outputs(
     forward: Callable, backward: Callable, x: np.ndarray, rate: float, rng: np.random.Generator
 ) -> Summary:
-    draws = three_draws(lambda rng: forward_pass(forward, backward, x.copy(), rate, rng, True), rng)
+    def draw(rng: np.random.Generator) -> Any:
+        return forward_pass(forward, backward, x.copy(), rate, rng, True)
+
+    draws = three_draws(draw, rng)
     summary, zero = _scales(draws[0], x), np.asarray(draws[0]) == 0
     shared = any((zero == zero.take([0], axis)).all() for axis in range(x.ndim))
-    return summary | {"shared": shared} | _use_of_rng(*draws)
+    return summary | {"shared": shared, "fixed count": drops_a_fixed_count(draw, rng)} | _use_of_rng(*draws)
 
 
 def is_dropout(got: Summary, want: Summary, x: np.ndarray, rate: float, rng: Any) -> str | None:
@@ -91,7 +101,7 @@ def is_dropout(got: Summary, want: Summary, x: np.ndarray, rate: float, rng: Any
     if not np.allclose(got["scales"], want["scales"]):
         unscaled = np.allclose(got["scales"], 1)
         return f"the entries that are kept are {'not scaled' if unscaled else 'scaled by the wrong factor'}"
-    return _ignores_rng(got)
+    return _ignores_rng(got) or (FIXED_COUNT if got["fixed count"] else None)
 
 
 def dropout_gradients(
@@ -149,6 +159,7 @@ def spread_of_draws(draw: Callable, low: float, high: float, size: int, rng: np.
     draws = three_draws(draw, low, high, size, rng)
     values = np.asarray(draws[0], dtype=float)
     summary = {"shape": values.shape, "distinct": np.unique(values).size}
+    summary["fixed"] = (np.diff(values.ravel()) >= 0).all() or np.isin(values, draws[2]).mean() > 0.9
     return summary | _spread(values, low, high) | _use_of_rng(*draws)
 
 
@@ -161,7 +172,8 @@ def is_log_uniform(got: Summary, want: Summary, low: float, high: float, size: i
         return "the same few values come up again and again"
     if not np.abs(got["shares"] - 0.2).max() < 0.02:
         return "the values are not spread evenly on a log scale"
-    return _ignores_rng(got)
+    fixed = "the values are sorted, or the same in every call, so they are not independent draws"
+    return _ignores_rng(got) or (fixed if got["fixed"] else None)
 
 
 def search_on_a_toy(
@@ -170,7 +182,7 @@ def search_on_a_toy(
     """Search with a made-up `evaluate`, whose losses are "distinct", "tied" or sometimes "not finite"."""
     losses = np.random.default_rng(0).uniform(0.5, 3, trials)
     if kind == "tied":
-        losses = losses.round()
+        losses = losses.round() - 1  # a loss of 0 is finite too
     elif kind == "not finite":
         losses[1::3], losses[2::7] = np.nan, np.inf
     calls: list[tuple[float, dict[str, float]]] = []
