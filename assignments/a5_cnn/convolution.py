@@ -159,7 +159,7 @@ def add_cases(exercise: Exercise, *, windows_only: bool = False, backward: bool 
         x, w, b, *settings, dout = inputs
         return (x, *w.shape[:2], *settings) if windows_only else inputs if backward else inputs[:-1]
 
-    @exercise.case("a 3 x 3 filter with padding")
+    @exercise.case("a 3 x 3 filter with padding", dtype="exact" if windows_only else "")
     def _(rng: Rng, N: int = 2, H: int = 4, W: int = 4, C: int = 2, F: int = 3) -> Inputs:
         return arguments(layer_inputs(rng, Geometry((H, W), (3, 3), 1, 1, 1), N, C, F))
 
@@ -262,6 +262,12 @@ im2col.mistake(
     "windows.transpose(0, 1, 2, 4, 5, 3)",
     "np.array([each.transpose(0, 1, 3, 4, 2) for each in windows])",
     hint="Every example is cut up in the same way, so one slice can serve the whole batch.",
+)
+im2col.mistake(
+    "always returned float32",
+    "KH * KW * C)",
+    "KH * KW * C).astype(np.float32)",
+    hint="The result is float32 whatever comes in. It should have the dtype of `x`.",
 )
 im2col.alternative(
     "with a loop over the offsets",

@@ -213,7 +213,9 @@ def _(rng: Rng) -> Inputs:
 
 @l2_pool.case("one large window", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(3, 5, 4, 2)), 4
+    x = rng.normal(size=(3, 5, 4, 2))
+    x[0] = 0  # an epsilon under the root shows most here
+    return x, 4
 
 
 l2_pool.mistake(
@@ -232,6 +234,12 @@ l2_pool.mistake(
     "x",
     hint="A reshape fails when K does not divide the height or the width. "
     "Drop the extra rows and columns first.",
+)
+l2_pool.mistake(
+    "added an epsilon",
+    "axis=(2, 4))",
+    "axis=(2, 4)) + 1e-12",
+    hint="A window of zeros should give exactly 0. There is no epsilon.",
 )
 l2_pool.alternative(
     "with a loop over the offsets",

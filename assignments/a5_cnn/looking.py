@@ -116,11 +116,14 @@ def _(rng: Rng) -> Inputs:
     return pixels, rng.normal(size=original.shape), original, 0.04, 0.05
 
 
-@adversarial_step.case("nearly black and nearly white", hint="Here the radius reaches past 0 and past 1.")
+@adversarial_step.case(
+    "nearly black and nearly white",
+    hint="Here the radius reaches past 0 and past 1, and `step` is longer than it.",
+)
 def _(rng: Rng) -> Inputs:
     original = rng.choice([0, 0.03, 0.96, 1], (2, 5, 4, 3))
     pixels = np.clip(original + rng.uniform(-0.1, 0.1, original.shape), 0, 1)
-    return pixels, rng.normal(size=original.shape), original, 0.08, 0.1
+    return pixels, rng.normal(size=original.shape), original, 0.13, 0.1
 
 
 @adversarial_step.case(
@@ -133,6 +136,7 @@ def _(rng: Rng) -> Inputs:
     return original.copy(), 1e-12 * rng.integers(-2, 3, original.shape), original, 0.03, 0.2
 
 
+TOO_FAR = "Some entries end further than `radius` from `original`, so over many steps the image would drift."
 adversarial_step.mistake(
     "stepped uphill",
     "pixels - step",
@@ -149,7 +153,16 @@ adversarial_step.mistake(
     "measured the radius from the last step",
     "original - radius, original + radius",
     "pixels - radius, pixels + radius",
-    hint="Over many steps the image would drift without limit. The radius is around the untouched image.",
+    hint=TOO_FAR,
+)
+adversarial_step.mistake(
+    "lost the clip to the radius", ".clip(original - radius, original + radius)", "", hint=TOO_FAR
+)
+adversarial_step.mistake(
+    "shortened the step to the radius",
+    "pixels - step",
+    "pixels - min(step, radius)",
+    hint="Entries move too little when `step` is above `radius`. Take the whole step, then limit the result.",
 )
 adversarial_step.mistake(
     "left the range of a pixel", ".clip(0, 1)", "", hint="Some entries are below 0 or above 1."

@@ -137,9 +137,9 @@ def _(rng: Rng) -> Inputs:
     return x, rng.integers(3, size=4), params, 0.7, False
 
 
-@convnet_loss.case("three strided blocks", visible=False)
+@convnet_loss.case("four strided blocks", visible=False)
 def _(rng: Rng) -> Inputs:
-    x, params = network(rng, (3, 9, 7, 2), [(3, 4), (1, 3), (3, 5)], 12, True)
+    x, params = network(rng, (3, 9, 7, 2), [(3, 4), (1, 3), (3, 5), (3, 4)], 12, True)
     return x, rng.integers(12, size=3), params, 1.3, True
 
 
@@ -164,6 +164,12 @@ convnet_loss.mistake(
     'startswith("W")',
     hint="The penalty has no effect. "
     "Is `reg` used, and does your test for a weight fit the keys of `params`?",
+)
+convnet_loss.mistake(
+    "penalized three blocks at most",
+    'name.startswith("w")',
+    'name in ("w1", "w2", "w3", "w_out")',
+    hint="The fourth block's kernel is not penalized. There can be any number of blocks.",
 )
 convnet_loss.alternative(
     "choosing weights by their rank",

@@ -85,10 +85,10 @@ def _(rng: Rng) -> Inputs:
 @max_pool.case(
     "ties in overlapping windows",
     visible=False,
-    hint="Here windows overlap and have ties. Each picks its own first maximum.",
+    hint="Here windows overlap, and the values are tiny, with ties. Each picks its own first maximum.",
 )
 def _(rng: Rng) -> Inputs:
-    return pool_inputs(rng, rng.integers(3, size=(2, 6, 7, 3)).astype(float), 2, 3, 1)
+    return pool_inputs(rng, 1e-9 * rng.integers(3, size=(2, 6, 7, 3)), 2, 3, 1)
 
 
 max_pool.mistake(
@@ -135,6 +135,12 @@ WITH_ARGMAX = """
         np.add.at(dx, (n, r * stride + i, s * stride + j, c), dout)
         return dx
 """
+max_pool.mistake(
+    "took close values for ties",
+    "candidates == out",
+    "np.isclose(candidates, out)",
+    hint="Among tiny values, the gradient goes to a pixel that is only close to the maximum.",
+)
 max_pool.alternative("with argmax and add.at", code=WITH_ARGMAX)
 max_pool.mistake(
     "used += with repeated indices",

@@ -14,10 +14,12 @@ def conv(rng: Rng, size: int, C: int, F: int) -> Inputs:
     return rng.normal(size=(size, size, C, F)) / np.sqrt(size * size * C), bias
 
 
-def block(rng: Rng, C: int, hidden: int, F: int, projection: bool, size: int = 3) -> dict[str, np.ndarray]:
+def block(
+    rng: Rng, C: int, hidden: int, F: int, projection: bool, sizes: tuple[int, int] = (3, 3)
+) -> dict[str, np.ndarray]:
     params = {}
-    params["w1"], params["b1"] = conv(rng, size, C, hidden)
-    params["w2"], params["b2"] = conv(rng, 3, hidden, F)
+    params["w1"], params["b1"] = conv(rng, sizes[0], C, hidden)
+    params["w2"], params["b2"] = conv(rng, sizes[1], hidden, F)
     if projection:
         params["w_skip"], params["b_skip"] = conv(rng, 1, C, F)
     return params
@@ -58,12 +60,12 @@ def _(rng: Rng) -> Inputs:
 
 @residual.case("a narrow branch with a 5 x 5 filter", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(3, 6, 4, 5)), block(rng, 5, 2, 5, False, 5), 1, rng.normal(size=(3, 6, 4, 5))
+    return rng.normal(size=(3, 6, 4, 5)), block(rng, 5, 2, 5, False, (5, 3)), 1, rng.normal(size=(3, 6, 4, 5))
 
 
-@residual.case("stride 3", visible=False)
+@residual.case("stride 3, and a 5 x 5 second filter", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(2, 8, 10, 2)), block(rng, 2, 3, 6, True), 3, rng.normal(size=(2, 3, 4, 6))
+    return rng.normal(size=(2, 8, 10, 2)), block(rng, 2, 3, 6, True, (3, 5)), 3, rng.normal(size=(2, 3, 4, 6))
 
 
 residual.mistake(
@@ -96,6 +98,12 @@ residual.mistake(
     '"w_skip" in params',
     "stride > 1",
     hint="A block can have a projection at stride 1. Look at the keys of `params`.",
+)
+residual.mistake(
+    "padded the second convolution by 1 always",
+    'padded_conv(hidden, params["w2"], params["b2"], 1)',
+    'conv_forward(hidden, params["w2"], params["b2"], 1, 1, 1)',
+    hint="Check the padding of each convolution. It is half a filter, and a filter need not be 3 x 3.",
 )
 residual.alternative(
     "with masks in place of the ReLU layers",
@@ -234,9 +242,13 @@ def _(rng: Rng) -> Inputs:
     return rng.random((1, 16, 24, 3)), net, rng.normal(size=(1, 2, 3, 6))
 
 
-@base.case("odd sizes, and two blocks of one shape", visible=False)
+@base.case("odd sizes, a projection at stride 1, and two blocks of one shape", visible=False)
 def _(rng: Rng) -> Inputs:
-    return rng.random((2, 17, 9, 2)), network(rng, 2, 5, [(4, 1), (4, 1)]), rng.normal(size=(2, 5, 3, 4))
+    return (
+        rng.random((2, 17, 9, 2)),
+        network(rng, 2, 5, [(5, 1), (5, 1), (5, 1)]),
+        rng.normal(size=(2, 5, 3, 5)),
+    )
 
 
 base.mistake(
@@ -263,6 +275,12 @@ base.mistake(
     "pixels",
     also=[("return dx / std", "return dx")],
     hint="The stem got the raw pixels. Its weights were trained on standardized ones.",
+)
+base.mistake(
+    "guessed each block's stride",
+    "residual_forward(x, params, stride)",
+    'residual_forward(x, params, 2 if "w_skip" in params else 1)',
+    hint="Check each block's stride. It comes with the block, and a projection can have a stride of 1.",
 )
 base.alternative(
     "with a tape of closures",
