@@ -98,7 +98,8 @@ def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
 
 
 def _slips(spot: Spot) -> Iterator[edits.Edit]:
-    return edits.slips(spot.node, spot.block[: spot.at])
+    is_listed_argument = isinstance(spot.node, ast.List) and isinstance(spot.parent, ast.Call)  # so no index
+    return iter(()) if is_listed_argument else edits.slips(spot.node, spot.block[: spot.at])
 
 
 def _moves(spot: Spot) -> Iterator[edits.Edit]:

@@ -132,7 +132,7 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
     if subject and name in ("array", "asarray", "astype"):
         yield subject, filled(kinds.CAST, name)
     elif subject:
-        yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}")
+        yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}" if name else "{}")
     if isinstance(subject, ast.BinOp):
         yield _binary(_applied(node, subject.left), subject.op, subject.right), filled(kinds.INSIDE, name)
         yield _binary(subject.left, subject.op, _applied(node, subject.right)), filled(kinds.INSIDE, name)
