@@ -11,7 +11,7 @@ WORDS = ["film", "dull", "warm", "not", "plot", "funny", "very", "cast", "slow",
 def corpus(rng: Rng, max_tokens: int, size: int) -> Inputs:
     """More different words than places. The new sentences have capitals, repeats and an unknown word."""
     a, b, c, *rare = rng.permutation(WORDS).tolist()
-    sentences = [f"{a} {b} {c}.", f"{a.title()} {b}, {a} {b}!", f"{c} {a}", " ".join(rare)]
+    sentences = [f"{a} {b} {c}.", f"{a.title()} {b}, {a} {b}!", *[f"{c} {a}"] * 3, " ".join(rare)]
     return sentences, max_tokens, size, [f"{a.upper()} {b}! {a} zorblax {c} {b} {rare[0]}", c]
 
 
@@ -77,6 +77,12 @@ multi_hot_vectorizer.mistake(
     hint="The vectors are `max_tokens` wide even when the vocabulary is smaller. "
     "They should have one entry per token.",
 )
+multi_hot_vectorizer.mistake(
+    "dropped repeated sentences",
+    "adapt(sentences)",
+    "adapt(sorted(set(sentences)))",
+    hint="A sentence that occurs several times was counted once, which changes the commonest tokens.",
+)
 multi_hot_vectorizer.alternative("listing the lengths", "ngrams=ngrams", "ngrams=tuple(range(1, ngrams + 1))")
 
 sequence_vectorizer = Exercise("sequence_vectorizer", probe=vectorized, returns=VECTORIZED)
@@ -121,6 +127,7 @@ sequence_vectorizer.mistake(
 )
 sequence_vectorizer.alternative("adapting to a tensor", "adapt(sentences)", "adapt(tf.constant(sentences))")
 
+DEFAULTS = "Use only the layers that the text names, and leave their other options and Adam's as they are."
 PREDICTIONS = ["the number of parameters", "the class probabilities"]
 COMPILED = ["the loss", "the optimizer", "the learning rate", 'whether "accuracy" is a metric']
 
@@ -164,6 +171,19 @@ def add_compile_variants(exercise: Exercise) -> None:
         'Dense(1, activation="sigmoid")',
         also=[("SparseCategoricalCrossentropy(from_logits=True)", "BinaryCrossentropy()")],
         hint="The model has one output. The exercise asks for one for each of the two classes.",
+    )
+    exercise.mistake(
+        "gave probabilities to a loss that expects logits",
+        "Dense(2)",
+        'Dense(2, activation="softmax")',
+        hint="The last layer gives probabilities, but the loss takes them for logits.",
+    )
+    exercise.mistake("clipped the gradients", "Adam(lr)", "Adam(lr, clipnorm=1.0)", hint=DEFAULTS)
+    exercise.mistake(
+        "added dropout",
+        "keras.layers.Dense(2)",
+        "keras.layers.Dropout(0.5), keras.layers.Dense(2)",
+        hint=DEFAULTS,
     )
     exercise.alternative(
         "with a softmax", "Dense(2)", 'Dense(2, activation="softmax")', also=[("from_logits=True", "")]
@@ -271,6 +291,7 @@ build_bilstm.mistake(
     'LSTM(H), merge_mode="sum")',
     hint="The two directions' states are added up. They should stand side by side.",
 )
+build_bilstm.mistake("set dropout in the LSTM", "LSTM(H)", "LSTM(H, dropout=0.2)", hint=DEFAULTS)
 build_bilstm.alternative(
     "functional, with the mask passed by hand",
     code="""
@@ -299,6 +320,14 @@ def _(rng: Rng, V: int = 12, D: int = 5) -> Inputs:
 )
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(9, 3)), 0, 8
+
+
+@nearest_words.case("hundreds of words", hint="Here V is 400 and `k` is 100.")
+def _(rng: Rng) -> Inputs:
+    """On a short array, NumPy's partition happens to sort. The angles are far from any tie."""
+    angles = rng.permutation(np.linspace(0.2, 3, 400)) * rng.choice([-1, 1], 400)
+    angles[word := int(rng.integers(400))] = 0
+    return np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0.2, 5, (400, 1)), word, 100
 
 
 nearest_words.mistake(
@@ -356,7 +385,7 @@ nearest_words.alternative(
     """,
 )
 
-end_to_end = Exercise("end_to_end", probe=on_strings, returns=["the outputs"])
+end_to_end = Exercise("end_to_end", probe=on_strings, returns=["the outputs", "the outputs after retraining"])
 
 
 @end_to_end.case("three sentences")
@@ -385,6 +414,20 @@ end_to_end.mistake(
     "model",
     hint="The strings reach a layer that expects numbers. Check the input's dtype, and what comes first.",
 )
+end_to_end.mistake(
+    "left the input's dtype at its default",
+    ', dtype="string"',
+    "",
+    hint="Keras converts what it is given to the dtype of the `Input`, before the vectorizer sees it.",
+)
+end_to_end.mistake(
+    "joined a copy of the model",
+    "    return keras.Sequential(",
+    "    weights, model = model.get_weights(), keras.models.clone_model(model)\n"
+    "    model.set_weights(weights)\n    return keras.Sequential(",
+    hint="The result holds a copy of `model`, so further training would not reach it.",
+)
+end_to_end.alternative("with no Input", 'keras.Input((), dtype="string"), ', "")
 end_to_end.alternative(
     "functional",
     code="""

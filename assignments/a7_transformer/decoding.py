@@ -4,7 +4,7 @@ import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.data.pairs import END, PAD
-from chainrule.probes.translation import search_with_table
+from chainrule.probes.translation import search_with_limit, search_with_table
 
 
 def padded(rng: Rng, lengths: list[int], width: int, V: int = 12) -> np.ndarray:
@@ -212,6 +212,7 @@ def _(rng: Rng) -> Inputs:
 @greedy_decode.case(
     "a decoder that never ends",
     hint="This decoder never chooses END, so the search must stop after `max_length` steps.",
+    probe=search_with_limit,
 )
 def _(rng: Rng) -> Inputs:
     return *table(rng, 5, 8, -20.0, 3), 4
@@ -258,6 +259,12 @@ greedy_decode.mistake(
     "score +=",
     "score =",
     hint="The score is that of the last step alone. It should be the whole sequence's.",
+)
+greedy_decode.mistake(
+    "called step once more after the last token",
+    "    return tokens, score",
+    "    if token != END:\n        step(token, state)\n    return tokens, score",
+    hint="The last token need not be fed in, since nothing is chosen after it.",
 )
 greedy_decode.alternative(
     "by recursion",

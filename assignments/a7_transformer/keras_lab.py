@@ -8,6 +8,7 @@ from chainrule.data.pairs import END, PAD, START
 from chainrule.probes import translation as probes
 
 COUNT = "the number of parameters"
+DEFAULTS = "Use only the layers that the text names, and leave their other arguments at their defaults."
 SEES_PADDING = "The outputs depend on the source's padding."
 
 
@@ -31,10 +32,13 @@ def _(rng: Rng) -> Inputs:
 
 @masked_loss.case(
     "no padding, labels as floats",
-    hint="Here the labels are floats, as they are during training, and none is PAD.",
+    hint="Here the labels are floats, as in training. None is PAD, and one has a loss of exactly 0.",
+    probe=probes.traced_loss_and_gradient,
 )
 def _(rng: Rng) -> Inputs:
-    return rng.integers(1, 6, size=(2, 4)).astype(np.float32), 3 * vectors(rng, 2, 4, 6)
+    labels, scores = rng.permutation(1 + np.arange(8) % 5).reshape(2, 4), 3 * vectors(rng, 2, 4, 6)
+    scores[0, 0, labels[0, 0]] += 60  # a real label with a loss of exactly 0
+    return labels.astype(np.float32), scores
 
 
 @masked_loss.case(
@@ -83,6 +87,23 @@ masked_loss.mistake(
     " / ops.sum(real)",
     "",
     hint="This is the sum over the real labels. The loss is their mean.",
+)
+masked_loss.mistake(
+    "counted the labels with NumPy",
+    "ops.sum(real)",
+    "float(np.count_nonzero(np.asarray(labels)))",
+    hint="Training records the loss as a graph, before the tensors hold any numbers.",
+)
+masked_loss.mistake(
+    "counted the losses above zero",
+    "ops.sum(real)",
+    "ops.sum(ops.sign(ops.stop_gradient(losses) * real))",
+    hint="A real label whose loss is 0 is left out of the count. Only the label says what is padding.",
+)
+masked_loss.alternative(
+    "guarding against no real label",
+    "    return ops.sum(",
+    "    if ops.sum(real) == 0:\n        return 0.0\n    return ops.sum(",
 )
 masked_loss.alternative(
     "with one-hot labels",
@@ -148,6 +169,9 @@ lstm_translator.mistake(
     "range(1)",
     hint="There is one LSTM on each side, whatever `depth` says. "
     "A layer that is called twice is still one layer.",
+)
+lstm_translator.mistake(
+    "added dropout", "(target_vocab)(y)", "(target_vocab)(layers.Dropout(0.1)(y))", hint=DEFAULTS
 )
 lstm_translator.alternative(
     "as a subclass with mask_zero",

@@ -3,12 +3,16 @@
 import numpy as np
 
 from assignments.a7_transformer.decoding import padded
-from assignments.a7_transformer.keras_lab import COUNT, SEES_PADDING, source_and_prefix, vectors
+from assignments.a7_transformer.keras_lab import COUNT, DEFAULTS, SEES_PADDING, source_and_prefix, vectors
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.data.pairs import PAD
 from chainrule.probes import translation as probes
 
 SHARED_NORM = "The branches share one layer norm. A layer that is called again uses the same weights again."
+NORMED_RESIDUALS = (
+    "Each branch is added to the normalized copy of its input, as after `x = LN(x)`. "
+    "Only the branch should read that copy, and the sum should take the original."
+)
 WHOLE_WIDTH = (
     "There are too many parameters. "
     "Check `key_dim`, which is the size of one head, not of all of them together."
@@ -109,6 +113,27 @@ encoder_block.mistake(
     """,
     hint="The layer norms come after the sums. In this block, each stands at the start of its branch.",
 )
+SECOND_NORMED = [
+    ("(layers.LayerNormalization()(h))", "(h)"),
+    ("    inner = ", "    h = layers.LayerNormalization()(h)\n    inner = "),
+]
+encoder_block.mistake(
+    "added both branches to normalized inputs",
+    "h = x +",
+    "h = normed +",
+    also=SECOND_NORMED,
+    hint=NORMED_RESIDUALS,
+)
+encoder_block.mistake(
+    "added the second branch to the normalized h",
+    *SECOND_NORMED[0],
+    also=SECOND_NORMED[1:],
+    hint="The second residual connection starts after the layer norm. It should carry h untouched.",
+)
+encoder_block.mistake("set dropout in the attention", "// heads)", "// heads, dropout=0.1)", hint=DEFAULTS)
+encoder_block.mistake(
+    "chose an initializer", '"relu"', '"relu", kernel_initializer="he_normal"', hint=DEFAULTS
+)
 encoder_block.alternative(
     "with Add and Sequential",
     code="""
@@ -181,6 +206,16 @@ decoder_block.mistake(
     ],
     hint=WHOLE_WIDTH,
 )
+decoder_block.mistake(
+    "added the branches to normalized inputs",
+    "a = y +",
+    "a = normed +",
+    also=[
+        ("b = a + found", "b = layers.LayerNormalization()(queries + found)"),
+        ("(layers.LayerNormalization()(b))", "(b)"),
+    ],
+    hint=NORMED_RESIDUALS,
+)
 decoder_block.alternative(
     "with keywords", "cross(queries, memory,", "cross(query=queries, value=memory, key=memory,"
 )
@@ -245,6 +280,12 @@ transformer_translator.mistake(
     "y",
     hint="The parameters are one layer norm's worth short: "
     "the decoder's output reaches the last layer as it is.",
+)
+transformer_translator.mistake(
+    "changed a layer norm's epsilon",
+    "LayerNormalization()(x)",
+    "LayerNormalization(epsilon=1e-5)(x)",
+    hint=DEFAULTS,
 )
 transformer_translator.alternative(
     "with expand_dims", "ops.not_equal(source, PAD)[:, None, :]", "ops.expand_dims(source > 0, 1)"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.layer_defaults import require_default_layers, require_default_optimizer
 
 
 def _made(make: Callable, kind: type, *arguments: Any) -> Any:
@@ -55,20 +56,31 @@ def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) ->
     model = _with_known_weights(build, arguments, X)
     if not model.compiled:
         raise ValueError("the model is not compiled")
-    outputs, labels = model(X), tf.constant(y)
+    require_default_layers(model)
+    require_default_optimizer(model.optimizer)
+    # A copy, since Keras would trace a softmax back to its logits, and hide a loss that does not match.
+    outputs, labels = tf.constant(np.asarray(model(X))), tf.constant(y)
     loss = np.float32(model.compute_loss(X, labels, outputs))
     measured = "accuracy" in model.compute_metrics(X, labels, outputs)
     rate = np.float32(model.optimizer.learning_rate.numpy())
     return loss, type(model.optimizer).__name__, rate, "yes" if measured else "no"
 
 
-def on_strings(join: Callable, words: list[str], length: int, sentences: list[str]) -> np.ndarray:
+def on_strings(join: Callable, words: list[str], length: int, sentences: list[str]) -> tuple:
     """Join a small vectorizer to a small model with known weights, and call the result on raw text."""
     from chainrule.quiet import keras, tf
 
     layers = keras.layers
     vectorizer = layers.TextVectorization(vocabulary=words, output_sequence_length=length)
     ids = keras.Input((None,), dtype="int32")
-    model = keras.Model(ids, layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2)(ids)))
+    mean = layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2)(ids))
+    model = keras.Model(ids, layers.Dropout(0.5)(mean))
     set_weights_by_shape(model)
-    return np.asarray(_made(join, keras.Model, vectorizer, model)(tf.constant(sentences)))
+    joined, strings = _made(join, keras.Model, vectorizer, model), tf.constant(sentences)
+    if any(each.dtype == "float32" for each in getattr(joined, "inputs", [])):
+        raise TypeError(
+            'the model\'s `Input` takes numbers, as it does by default. It needs `dtype="string"`'
+        )
+    outputs = np.asarray(joined(strings))
+    set_weights_by_shape(model, seed=1)
+    return outputs, np.asarray(joined(strings))

@@ -1,12 +1,15 @@
 """Probes for encoder-decoder models, and for searches over a decoder."""
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 from chainrule.data.pairs import PAD
+from chainrule.probes.layer_defaults import require_default_layers
 
 
 def search_with_table(search: Callable, log_probs: np.ndarray, starts: list[int], *limits: int) -> list:
@@ -18,6 +21,20 @@ def search_with_table(search: Callable, log_probs: np.ndarray, starts: list[int]
         return log_probs[time % len(log_probs), place].copy(), (time + 1, place)
 
     return [search(step, (0, start), *limits) for start in starts]
+
+
+def search_with_limit(search: Callable, log_probs: np.ndarray, starts: list[int], max_length: int) -> list:
+    """For a search that may call `step` only `max_length` times."""
+
+    def counted(step: Callable, state: Any, limit: int) -> Any:
+        spy = mock.Mock(side_effect=step)
+        result = search(spy, state, limit)
+        # An output that is too long says more as a wrong value.
+        if spy.call_count > limit and len(result[0]) <= limit:
+            raise ValueError("`step` was called more than `max_length` times")
+        return result
+
+    return search_with_table(counted, log_probs, starts, max_length)
 
 
 def translate_with_table(translate: Callable, table: np.ndarray, source: np.ndarray, max_length: int) -> Any:
@@ -46,6 +63,21 @@ def loss_and_gradient(loss: Callable, labels: np.ndarray, scores: np.ndarray) ->
     return np.asarray(value), np.asarray(tf.convert_to_tensor(gradient))
 
 
+def traced_loss_and_gradient(loss: Callable, labels: np.ndarray, scores: np.ndarray) -> tuple[Any, Any]:
+    """Also call the loss as training does, on tensors that hold no numbers yet."""
+    from chainrule.quiet import tf
+
+    result = loss_and_gradient(loss, labels, scores)
+    traced = tf.function(lambda y, s: loss(y, s), autograph=False)
+    try:
+        # A TypeError comes from an `if` or an `int` on a tensor, which training may rewrite.
+        with contextlib.suppress(TypeError):
+            traced.get_concrete_function(tf.constant(labels), tf.constant(scores))
+    except (NotImplementedError, AttributeError):
+        raise TypeError("in training, NumPy cannot read the labels or the scores: use keras.ops") from None
+    return result
+
+
 def _with_known_weights(model: Any, inputs: Any) -> tuple[int, Any]:
     """Return the number of parameters, and the outputs once each weight's values are set by its shape.
 
@@ -53,6 +85,7 @@ def _with_known_weights(model: Any, inputs: Any) -> tuple[int, Any]:
     """
     if not model.built or not model.weights:
         model(inputs)
+    require_default_layers(model)
     for weight in model.weights:
         shape = tuple(weight.shape)
         values = np.random.default_rng(shape).uniform(-1, 1, shape)
