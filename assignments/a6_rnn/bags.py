@@ -54,9 +54,9 @@ def _(rng: Rng) -> Inputs:
     return [rng.integers(4, size=6).tolist(), [], [3]], 4
 
 
-@bag_of_words.case("one long document", visible=False)
+@bag_of_words.case("one long document", hint="One token occurs over 255 times here.")
 def _(rng: Rng) -> Inputs:
-    return [rng.integers(12, size=60).tolist()], 12
+    return [rng.integers(12, size=60).tolist() + [5] * 260], 12
 
 
 bag_of_words.mistake(
@@ -70,6 +70,12 @@ bag_of_words.mistake(
     "+= 1",
     "+= index > 0",
     hint="Column 0 is empty. Unknown tokens are counted like any others.",
+)
+bag_of_words.mistake(
+    "counted in eight bits",
+    "np.float32",
+    "np.uint8",
+    hint="A count starts again from 0 after 255: the dtype is too small for it.",
 )
 bag_of_words.alternative(
     "with bincount",
@@ -159,9 +165,9 @@ def _(rng: Rng) -> Inputs:
     return counts, np.append(0, rng.uniform(0.5, 4, 5))
 
 
-@tfidf.case("integer counts, and small idfs", visible=False)
+@tfidf.case("integer counts, and small idfs", hint="The counts are integers here, and every idf is tiny.")
 def _(rng: Rng) -> Inputs:
-    return some_counts(rng, 6, 4).astype(int), rng.uniform(0.01, 0.1, 4)
+    return some_counts(rng, 6, 4).astype(int), rng.uniform(1e-6, 1e-5, 4)
 
 
 tfidf.mistake(
@@ -187,6 +193,12 @@ tfidf.mistake(
     "np.where(lengths > 0, lengths, 1)",
     "lengths",
     hint="A row of zeros has length 0, and 0 / 0 is NaN.",
+)
+tfidf.mistake(
+    "added an eps",
+    "np.where(lengths > 0, lengths, 1)",
+    "(lengths + 1e-8)",
+    hint="Rows with tiny weights come out a little shorter than 1, as they do when an eps is added.",
 )
 tfidf.alternative(
     "with a mask, in single precision",

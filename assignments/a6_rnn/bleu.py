@@ -32,8 +32,12 @@ def _(rng: Rng) -> Inputs:
 
 @clipped_matches.case("pairs of words, and several references", draws=3)
 def _(rng: Rng) -> Inputs:
-    candidate = ["red", "bag"] * 4 + sentence(rng, 3)
-    return candidate, [["red", "bag"] * 2 + ["coat"], ["red", "bag", "dress", *candidate[-3:]]], 2
+    candidate = ["a", "nice"] + ["red", "bag"] * 4 + sentence(rng, 3)
+    return (
+        candidate,
+        [["red", "bag"] * 2 + ["an", "ice", "coat"], ["red", "bag", "dress", *candidate[-3:]]],
+        2,
+    )
 
 
 @clipped_matches.case("a candidate shorter than n", hint="Here the candidate has no n-gram at all.")
@@ -88,6 +92,12 @@ clipped_matches.mistake(
     "found.total()",
     "len(candidate) - n + 1",
     hint="The total is below 0 when the candidate is much shorter than n. It is a count.",
+)
+clipped_matches.mistake(
+    "ran the words together",
+    "tuple(words[start : start + n])",
+    '"".join(words[start : start + n])',
+    hint='Runs of different words match if they have the same letters, as "a nice" and "an ice" do.',
 )
 clipped_matches.alternative(
     "with lists",

@@ -289,6 +289,13 @@ def _(rng: Rng) -> Inputs:
     return rng.normal(size=(8, 2, 3)), params, 9
 
 
+@greedy_captions.case("every caption ends at once", hint="Here every row chooses END at each of the steps.")
+def _(rng: Rng) -> Inputs:
+    params = decoder(rng, 3, 2, 4, 5, 6)
+    params["b_out"][2] += 100
+    return rng.normal(size=(2, 3, 2)), params, 4
+
+
 greedy_captions.mistake(
     "fed START to every step",
     'params["embed"][word]',
@@ -314,6 +321,18 @@ greedy_captions.mistake(
     also=[("        word = np.argmax(", "        ids.append(word)\n        word = np.argmax(")],
     hint="The ids begin with START and lack the last choice. "
     "They should be the words that each step chooses, not those that it reads.",
+)
+greedy_captions.mistake(
+    "left out the logits' bias",
+    ' + params["b_out"]',
+    "",
+    hint='The words are chosen from logits that lack their bias, "b_out".',
+)
+greedy_captions.mistake(
+    "stopped once every caption had ended",
+    "        alphas.append(alpha)\n",
+    "        alphas.append(alpha)\n        if (word == END).all():\n            break\n",
+    hint="The loop stops once every row has chosen END. It should take all of the steps.",
 )
 greedy_captions.alternative(
     "filling arrays",

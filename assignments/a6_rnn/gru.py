@@ -37,7 +37,7 @@ gru_step.mistake(
     "applied the reset gate after the product",
     "(r * h) @ Wh_g",
     "r * (h @ Wh_g)",
-    hint="The reset gate acts on the old state before that is multiplied by the weights.",
+    hint="The reset gate is applied after the product with the weights. It should scale the old state first.",
 )
 gru_step.mistake(
     "swapped z and 1 - z",

@@ -152,12 +152,12 @@ sample = Exercise("sample", probe=many_draws, judge=follows_probabilities, keeps
 def scores_for(rng: Rng, temperature: float) -> Known:
     """Work back from the probabilities, so that the expected shares are known exactly."""
     p = rng.permutation([0.58, 0.26, 0.1, 0.06])
-    return Known((temperature * np.log(p) + rng.uniform(3, 5), temperature, rng), p)
+    return Known((temperature * (np.log(p) + rng.uniform(3, 5)), temperature, rng), p)
 
 
 @sample.case("a low temperature")
 def _(rng: Rng) -> Known:
-    return scores_for(rng, 0.1)
+    return scores_for(rng, 0.002)
 
 
 @sample.case("a high temperature")
@@ -208,6 +208,12 @@ sample.mistake(
     "np.random.choice",
     hint="The randomness comes from somewhere other than the `rng` argument.",
 )
+sample.mistake(
+    "took the best token at a low temperature",
+    "    p = ",
+    "    if temperature < 0.01:\n        return int(scores.argmax())\n    p = ",
+    hint="A low temperature does not make the best token certain, if the logits are close enough.",
+)
 sample.alternative(
     "with Gumbel noise",
     code="""
@@ -247,8 +253,8 @@ def _(rng: Rng) -> Known:
     allowed = np.eye(V)[after] + np.eye(V)[(after + 1) % V]
     params = {name: np.zeros_like(array) for name, array in parameters(rng, V, V, V).items()}
     params["Wx"][:, 2 * V : 3 * V] = 30 * np.eye(V)
-    params |= {"E": np.eye(V), "b": np.repeat([30.0, -30, 0, 30], V), "W_out": 100 * allowed}
-    return Known((params, rng.integers(V, size=2), 25, 1.0, rng), allowed > 0)
+    params |= {"E": np.eye(V), "b": np.repeat([30.0, -30, 0, 30], V), "W_out": 1e5 * allowed}
+    return Known((params, rng.integers(V, size=2), 25, 1000.0, rng), allowed > 0)
 
 
 generate.mistake(
@@ -280,6 +286,13 @@ generate.mistake(
     "written += unread",
     "written += unread\n        unread = prompt[-1:]",
     hint="The model keeps reading the end of the prompt, and never what it has written.",
+)
+generate.mistake(
+    "applied the temperature twice",
+    "sample(scores, ",
+    "sample(scores / temperature, ",
+    hint="Tokens are drawn that have next to no probability. "
+    "One cause is to divide by the temperature, and then have `sample` do so again.",
 )
 generate.alternative(
     "with its own draw, reading after it writes",

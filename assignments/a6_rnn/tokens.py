@@ -22,15 +22,15 @@ def _(rng: Rng) -> Inputs:
 
 @standardize.case("accents")
 def _(rng: Rng) -> Inputs:
-    return (fill(rng, "naïve{} Émile{} señor cafe\u0301s"),)
+    return (fill(rng, "naïve{} Émile{} señor cafe\u0301s \ufb01lm"),)
 
 
 @standardize.case(
     "both kinds of apostrophe",
-    hint="Both the straight and the curly apostrophe are deleted, with no space in their place.",
+    hint="Here are a straight apostrophe, a curly one, and the opening quote ‘, which is neither.",
 )
 def _(rng: Rng) -> Inputs:
-    return (fill(rng, "{}'s {} isn’t"),)
+    return (fill(rng, "{}'s {} isn’t o‘clock"),)
 
 
 @standardize.case("other white space and symbols")
@@ -97,6 +97,12 @@ standardize.mistake(
     '" ".join(spaced.split())',
     'spaced.replace("  ", " ").strip()',
     hint="Long runs of spaces are only halved. A run of any length should become one space.",
+)
+standardize.mistake(
+    "normalized with NFD",
+    '"NFKD"',
+    '"NFD"',
+    hint='A ligature such as "\ufb01" stays one character. The form "NFKD" spells it out.',
 )
 standardize.alternative(
     "with regular expressions",
@@ -287,6 +293,11 @@ def _(rng: Rng) -> Inputs:
     return [word(rng), word(rng)], 4
 
 
+@ngrams.case("exactly n tokens", hint="There are exactly `n` tokens here.")
+def _(rng: Rng) -> Inputs:
+    return [word(rng) for _ in range(4)], 4
+
+
 @ngrams.case("trigrams", visible=False)
 def _(rng: Rng) -> Inputs:
     return [word(rng) for _ in range(6)], 3
@@ -294,7 +305,7 @@ def _(rng: Rng) -> Inputs:
 
 @ngrams.case("single tokens", visible=False)
 def _(rng: Rng) -> Inputs:
-    return [word(rng) for _ in range(3)], 1
+    return [word(rng), " ", word(rng)], 1
 
 
 ngrams.mistake(
@@ -330,6 +341,12 @@ ngrams.mistake(
     "return list(dict.fromkeys([",
     also=[("n + 1)]", "n + 1)]))")],
     hint="A run that occurs twice is listed once. Repeats stay.",
+)
+ngrams.mistake(
+    "found no run in exactly n tokens",
+    "range(len(tokens) - n + 1)",
+    "range(len(tokens) - n + 1 if len(tokens) > n else 0)",
+    hint="A list of exactly `n` tokens gives no run. It has one.",
 )
 ngrams.alternative(
     "with zip",

@@ -17,10 +17,10 @@ def _(rng: Rng) -> Inputs:
     return [[a, b, c], [a, b], [e, a, b], [c, d + e, a], [b, d + e, a], [e]], [1, 2, 1, 3, 4, 20]
 
 
-@commonest_pair.case("a tie", hint="Two pairs tie here, and the one that sorts first wins.")
+@commonest_pair.case("a tie", hint="Several pairs tie here, and one has a symbol of two characters.")
 def _(rng: Rng) -> Inputs:
     a, b, c, d = symbols(rng, 4)
-    return [[b, d], [d, a], [b, c], [c, a], [a, b]], [3, 3, 3, 3, 2]
+    return [[b, d], [d, a], [b, c], [c, a], [b + a, a], [a, b]], [3, 3, 3, 3, 3, 2]
 
 
 @commonest_pair.case(
@@ -62,6 +62,12 @@ commonest_pair.mistake(
     "zip(symbols, symbols[1:], strict=False)",
     "set(zip(symbols, symbols[1:]))",
     hint="A pair that stands twice in one word was counted once for it.",
+)
+commonest_pair.mistake(
+    "broke the tie by the joined pair",
+    "(-totals[pair], pair)",
+    '(-totals[pair], "".join(pair))',
+    hint="The tie went to another pair than the one that sorts first as a tuple, symbol by symbol.",
 )
 commonest_pair.alternative(
     "sorting first",
