@@ -35,6 +35,12 @@ shift_matrix.mistake(
     "(-i / 2 / D)",
     hint="The later pairs turn too fast. Each must turn at the frequency that it has in the table.",
 )
+shift_matrix.mistake(
+    "put pair i's block at row i",
+    "R[i : i + 2, i : i + 2]",
+    "R[i // 2 : i // 2 + 2, i // 2 : i // 2 + 2]",
+    hint="The 2 × 2 blocks overlap, and the last rows stay empty. Pair i has the columns 2i and 2i + 1.",
+)
 shift_matrix.alternative(
     "from one row of the table",
     code="""
@@ -91,6 +97,19 @@ look_back_head.mistake(
     hint=SMALL_LEAD,
 )
 look_back_head.mistake("scaled as if the lead were 1", "1000 * ", "5 * D**0.5 * ", hint=SMALL_LEAD)
+look_back_head.mistake(
+    "shifted queries and keys alike",
+    "np.eye(D)",
+    "shift_matrix(D, -back)",
+    hint="Only the difference between the queries' shift and the keys' counts. "
+    "If both get the same shift, or neither gets any, each row matches itself best.",
+)
+look_back_head.mistake(
+    "shifted queries and keys apart",
+    "np.eye(D)",
+    "shift_matrix(D, back)",
+    hint="If the queries are shifted one way and the keys the other, the two shifts add up.",
+)
 look_back_head.alternative(
     "shifting the keys",
     "1000 * shift_matrix(D, -back), np.eye(D)",

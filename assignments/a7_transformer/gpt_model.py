@@ -99,9 +99,11 @@ def _(rng: Rng) -> Inputs:
     return stored_gpt(rng, 2, 4)
 
 
-@arrange_gpt.case("eleven blocks", hint='Block numbers have two digits here. As text, "10" comes before "2".')
+@arrange_gpt.case(
+    "thirteen blocks", hint="There are 13 blocks here, so some of their numbers have two digits."
+)
 def _(rng: Rng) -> Inputs:
-    return stored_gpt(rng, 11, 2)
+    return stored_gpt(rng, 13, 2)
 
 
 @arrange_gpt.case("one block", visible=False)
@@ -126,6 +128,18 @@ arrange_gpt.mistake(
     "        blocks.append(block)",
     '        blocks.append(block | {"Wo": block["Wo"].T})',
     hint="The file's matrices are laid out for `x @ W` already.",
+)
+arrange_gpt.mistake(
+    "counted twelve entries a block",
+    'sum(name.endswith("ln_1.weight") for name in stored)',
+    "(len(stored) - 4) // 12",
+    hint="A block is looked up that is not there. The file holds more entries than the table lists.",
+)
+arrange_gpt.mistake(
+    "stopped at ten blocks",
+    'sum(name.endswith("ln_1.weight") for name in stored)',
+    'len({name[2] for name in stored if name.startswith("h.")})',
+    hint="Only the blocks 0 to 9 are found. Check how a number of two digits is read and compared.",
 )
 arrange_gpt.alternative(
     "with slices", "np.split(W, 3, axis=1)", "(W[:, j * len(W) : (j + 1) * len(W)].copy() for j in range(3))"

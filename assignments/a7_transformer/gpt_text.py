@@ -225,6 +225,12 @@ def _(rng: Rng) -> Inputs:
     return made_up(rng, 4, 7, 29)
 
 
+@write_tokens.case("a prompt that ends with stop", hint="Here `stop` is in the prompt, but is never chosen.")
+def _(rng: Rng) -> Inputs:
+    table, prompt, length, stop = made_up(rng, 2, 3, 27)
+    return table, [*prompt, stop], length, stop
+
+
 @write_tokens.case("a text that stops", hint="Here `stop` is chosen. It ends the text, and is left out.")
 def _(rng: Rng) -> Inputs:
     return made_up(rng, 3, 9, 25, stops_after=5)
@@ -270,6 +276,12 @@ write_tokens.mistake(
     "range(length)",
     "range(length - len(prompt))",
     hint="The text stops early by the length of the prompt. `length` counts new tokens only.",
+)
+write_tokens.mistake(
+    "stopped at the prompt's last token",
+    "range(length)",
+    "range(0 if prompt[-1] == stop else length)",
+    hint="Nothing is written after a prompt that ends with `stop`. Only a chosen `stop` ends the text.",
 )
 write_tokens.alternative(
     "feeding one token at a time",

@@ -91,11 +91,11 @@ def _(rng: Rng) -> Inputs:
     "float32",
     dtype="exact",
     hint="These inputs are float32, and the results must be too. "
-    "Sines and cosines in float64 would widen them.",
+    "Sines and cosines in float64 would widen them, but the angles are too large for float32.",
 )
 def _(rng: Rng) -> Inputs:
     x, dout = rng.normal(size=(2, 2, 1, 4, 4))
-    return single((x, 0, 100.0, dout))
+    return single((x, 1_000_003, 100.0, dout))
 
 
 rotary.mistake(
@@ -127,6 +127,12 @@ rotary.mistake(
     "da * cos + db * sin, db * cos - da * sin",
     "da * cos - db * sin, db * cos + da * sin",
     hint="The backward pass repeats the forward rotation. It needs that matrix's transpose.",
+)
+rotary.mistake(
+    "rounded the angles to float32",
+    "    cos, sin = np.cos(",
+    "    angles = angles.astype(x.dtype)\n    cos, sin = np.cos(",
+    hint="The angles lose digits in float32. Convert their sines and cosines, and not the angles.",
 )
 rotary.alternative(
     "with complex numbers",

@@ -9,6 +9,19 @@ LEAD = 5
 BIAS = 10  # keeps every output far from 0, where a relative tolerance would catch a faint leak by luck
 
 
+def _where_it_looks(offsets: np.ndarray, back: int) -> str:
+    usual = np.median(offsets)
+    if usual == -back or np.mean(offsets == usual) <= 0.5:
+        return "a row's best score is at the wrong position"
+    if usual > 0:
+        return "the head looks ahead, not back"
+    if usual == 0:
+        return "most positions give their best score to themselves"
+    if usual == -2 * back:
+        return "the head looks twice as far back as it should"
+    return f"the head looks back, but {'too far' if usual < -back else 'not far enough'}"
+
+
 def looks_back(got: Any, table: np.ndarray, D: int, back: int) -> str | None:
     Wq, Wk = (np.asarray(each, dtype=float) for each in got)
     if not Wq.shape == Wk.shape == (D, D):
@@ -17,9 +30,7 @@ def looks_back(got: Any, table: np.ndarray, D: int, back: int) -> str | None:
     rows = np.arange(len(scores))
     offsets = scores.argmax(axis=1) - rows - back
     if (offsets != -back).any():
-        if np.median(offsets) == back:
-            return "the head looks ahead, not back"
-        return "a row's best score is at the wrong position"
+        return _where_it_looks(offsets, back)
     second, best = np.sort(scores, axis=1)[:, -2:].T
     return None if (best - second >= LEAD).all() else f"the right position leads, but by less than {LEAD}"
 
