@@ -392,3 +392,15 @@ def test_a_mistake_that_fits_only_a_later_case_or_output_is_not_named():
     pair = Case("c", call, [], ["loss", "dw"], (np.pi, WANT), mistakes={"m": ["value", (np.pi, DOUT)]})
     outcomes = [Outcome(Status.RETURNED, (np.e, DOUT))]
     assert "Hint." not in str(judge(Recording("f", ["f"], 1, [pair], {"m": "Hint."}), outcomes))
+
+
+def is_mostly_low(got, want, *inputs):
+    return None if got < 0.9 else "too high"
+
+
+def test_no_edit_is_credited_with_a_lucky_draw():
+    recording = recorded(function("return 0.5"), (W, Y))
+    recording.cases[0].judge = f"{__name__}:is_mostly_low"
+    draws = "DRAWS = iter([0.99, 0.98, 0.97, 0.96, 0.95] + [0.1] * 999)\n"
+    said = inspected(recording, draws + function("return next(DRAWS) + 0 * x.sum() * y.sum()"))
+    assert "too high" in said and "Likely cause" not in said

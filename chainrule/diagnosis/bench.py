@@ -64,7 +64,9 @@ class Bench:
 
     @property
     def is_safe_to_edit(self) -> bool:
-        """An edited copy must not reach files, or the notebook's own data."""
+        """An edited copy must not reach files or the notebook's own data, nor pass by a lucky draw."""
+        if self.case.judge and codec.encode(self.run(self.case).value) != codec.encode(self.outcome.value):
+            return False
         for function in sources.reachable(self.namespace.values()):
             for code in sources.nested(function.__code__):
                 for name in code.co_names:

@@ -15,6 +15,7 @@ from chainrule.probes.keras_models import (
     set_weights_by_shape,
     weight_changes,
 )
+from chainrule.probes.keras_options import returned
 
 
 def _small_model(D: int, K: int, *hidden: Any, activation: Any = None) -> Any:
@@ -36,11 +37,7 @@ def _compiled_model(D: int, K: int, lr: float) -> Any:
 
 
 def _built(build: Callable, D: int, K: int, X: np.ndarray) -> Any:
-    from chainrule.quiet import keras
-
-    model = build(D, K)
-    if not isinstance(model, keras.Model):
-        raise TypeError("the function should return a Keras model")
+    model = returned(build(D, K))
     model(X)
     return model
 

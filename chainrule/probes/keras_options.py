@@ -1,46 +1,51 @@
 """Checks on what a student's function built, for faults that its outputs on one batch do not show."""
 
+import inspect
 from collections.abc import Iterator
 from typing import Any
+
+UNSEEN = ("dropout", "unit_forget_bias", "epsilon", "_initializer", "_regularizer", "_constraint")
 
 
 def returned(result: Any, due: str = "model") -> Any:
     """Pass on a Keras model, layer or optimizer. Any layer can stand in for a model."""
     from chainrule.quiet import keras
 
+    if result is None:
+        raise TypeError(f"the function returns None, as `adapt` and `compile` do. Return the {due}")
     if not isinstance(result, keras.Optimizer if due == "optimizer" else keras.Layer):
-        found = (
-            "None: is a `return` missing?" if result is None else f"an object of type {type(result).__name__}"
-        )
-        raise TypeError(f"the function should return a Keras {due}, but it returned {found}")
+        raise TypeError(f"the function should return a Keras {due}, not {type(result).__name__}")
     return result
 
 
-def _layers(layer: Any) -> Iterator[Any]:
-    yield layer
-    for inner in getattr(layer, "layers", ()):
-        yield from _layers(inner)
+def _settings(value: Any) -> Any:
+    """A seed changes which numbers are drawn, but not how."""
+    return (type(value), value.get_config() | {"seed": None}) if hasattr(value, "get_config") else value
 
 
-def _is_glorot(initializer: Any) -> bool:
-    settings = [getattr(initializer, name, None) for name in ("scale", "mode", "distribution")]
-    return settings == [1, "fan_avg", "uniform"]
+def _changed(layer: Any) -> Iterator[str]:
+    from chainrule.quiet import keras
+
+    if isinstance(layer, keras.layers.Dropout) and layer.rate:
+        yield "dropout"
+    for name, parameter in inspect.signature(type(layer).__init__).parameters.items():
+        if name.endswith(UNSEEN):
+            due = keras.initializers.get(parameter.default) if "initializer" in name else parameter.default
+            if _settings(getattr(layer, name, due)) != _settings(due):
+                yield name
 
 
 def require_defaults(model: Any, *free: str) -> None:
-    """Refuse options that were not asked for, in a model whose weights are still its first ones.
-
-    `free` names those that the exercise sets or leaves open.
-    """
-    initializers = [each.kernel_initializer for each in _layers(model) if hasattr(each, "kernel_initializer")]
-    changed = {
-        "bias_initializer": any(w.numpy().any() for w in model.weights if w.name == "bias"),
-        "kernel_initializer": not all(map(_is_glorot, initializers)),
-        "regularizer": bool(model.losses),
-        "constraint": any(w.constraint for w in model.weights),
-    }
-    for option, found in changed.items():
-        if found and option not in free:
-            raise ValueError(f"a layer is given a {option} that the text does not ask for: leave the default")
-    if getattr(model, "compiled", False):
+    """`free` are the endings of the options that the exercise sets or leaves open, and "compile"."""
+    layers = (each for each in model._flatten_layers() if type(each).__module__.startswith("keras."))
+    for name in (name for layer in layers for name in _changed(layer) if not name.endswith(free)):
+        raise ValueError(f"the model sets `{name}`, which the exercise does not ask for")
+    if getattr(model, "compiled", False) and "compile" not in free:
         raise ValueError("the model is compiled, and the text asks for an uncompiled one")
+
+
+def require_default_optimizer(optimizer: Any) -> None:
+    usual = type(optimizer)().get_config()
+    for name, value in optimizer.get_config().items():
+        if name not in ("name", "learning_rate") and value != usual[name]:
+            raise ValueError(f"the optimizer sets `{name}`, which the exercise does not ask for")

@@ -6,23 +6,14 @@ from typing import Any
 import numpy as np
 
 from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
-from chainrule.probes.layer_defaults import require_default_layers, require_default_optimizer
-
-
-def _made(make: Callable, kind: type, *arguments: Any) -> Any:
-    result = make(*arguments)
-    if result is None:
-        raise TypeError(f"the function returns None, as `adapt` and `compile` do. Return the {kind.__name__}")
-    if not isinstance(result, kind):
-        raise TypeError(f"the function should return a Keras {kind.__name__}, not {type(result).__name__}")
-    return result
+from chainrule.probes.keras_options import require_default_optimizer, require_defaults, returned
 
 
 def vectorized(make: Callable, sentences: list[str], max_tokens: int, size: int, new: list[str]) -> tuple:
     """The vocabulary that the layer learns from `sentences`, and its output on `new` ones."""
-    from chainrule.quiet import keras, tf
+    from chainrule.quiet import tf
 
-    layer = _made(make, keras.Layer, sentences, max_tokens, size)
+    layer = returned(make(sentences, max_tokens, size), "layer")
     vocabulary = [str(token) for token in layer.get_vocabulary()]
     if set(vocabulary) <= {"", "[UNK]"}:
         raise ValueError("the layer knows no word: it has not been adapted to `sentences`")
@@ -30,9 +21,8 @@ def vectorized(make: Callable, sentences: list[str], max_tokens: int, size: int,
 
 
 def _with_known_weights(build: Callable, arguments: tuple, X: np.ndarray) -> Any:
-    from chainrule.quiet import keras
 
-    model = _made(build, keras.Model, *arguments)
+    model = returned(build(*arguments))
     if not model.built:
         model(X)
     set_weights_by_shape(model)
@@ -56,7 +46,7 @@ def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) ->
     model = _with_known_weights(build, arguments, X)
     if not model.compiled:
         raise ValueError("the model is not compiled")
-    require_default_layers(model)
+    require_defaults(model, "compile")
     require_default_optimizer(model.optimizer)
     # A copy, since Keras would trace a softmax back to its logits, and hide a loss that does not match.
     outputs, labels = tf.constant(np.asarray(model(X))), tf.constant(y)
@@ -76,7 +66,7 @@ def on_strings(join: Callable, words: list[str], length: int, sentences: list[st
     mean = layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2)(ids))
     model = keras.Model(ids, layers.Dropout(0.5)(mean))
     set_weights_by_shape(model)
-    joined, strings = _made(join, keras.Model, vectorizer, model), tf.constant(sentences)
+    joined, strings = returned(join(vectorizer, model)), tf.constant(sentences)
     if any(each.dtype == "float32" for each in getattr(joined, "inputs", [])):
         raise TypeError(
             'the model\'s `Input` takes numbers, as it does by default. It needs `dtype="string"`'

@@ -71,13 +71,16 @@ def zeros_in_both_modes(make: Callable, X: np.ndarray, units: int, rate: float) 
     if not block.weights:
         raise ValueError("the block has no weights until it is called: declare its input with `keras.Input`")
     block(X)
-    require_defaults(block, "kernel_initializer")
+    require_defaults(block, "kernel_initializer", "dropout")
     if any(w.ndim == 2 and np.ptp(w.numpy()) == 0 for w in block.weights):
         raise ValueError("the kernel's entries all start equal: it needs a random initializer")
     for weight in block.weights:
         if weight.name == "beta":
             weight.assign(np.full(weight.shape, 100.0))
-    return [float(np.mean(np.asarray(block(X, training=training)) == 0)) for training in (False, True)]
+    test, training = (np.asarray(block(X, training=training)) == 0 for training in (False, True))
+    if training.any() and (training == training[0]).all():
+        raise ValueError("in training, every example has the same units dropped")
+    return [float(test.mean()), float(training.mean())]
 
 
 def drops_in_training(got: list[float], want: Any, X: np.ndarray, units: int, rate: float) -> str | None:
@@ -92,7 +95,7 @@ def drops_in_training(got: list[float], want: Any, X: np.ndarray, units: int, ra
 def classifier_behaviour(
     build: Callable, X: np.ndarray, widths: list[int], K: int, rate: float, seed: int, defaults: bool
 ) -> tuple:
-    model = _built(returned(build(X.shape[1:], widths, K, rate)), X, defaults)
+    model = _built(returned(build(X.shape[1:], widths, K, rate)), X, defaults, "dropout")
     set_weights_by_shape(model, seed)
     test = probabilities(model, X)
     first = np.asarray(model(X, training=True))

@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 
 from chainrule.data.pairs import PAD
-from chainrule.probes.layer_defaults import require_default_layers
+from chainrule.probes.keras_options import require_defaults
 
 
 def search_with_table(search: Callable, log_probs: np.ndarray, starts: list[int], *limits: int) -> list:
@@ -85,7 +85,7 @@ def _with_known_weights(model: Any, inputs: Any) -> tuple[int, Any]:
     """
     if not model.built or not model.weights:
         model(inputs)
-    require_default_layers(model)
+    require_defaults(model, "compile")
     for weight in model.weights:
         shape = tuple(weight.shape)
         values = np.random.default_rng(shape).uniform(-1, 1, shape)
