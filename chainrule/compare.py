@@ -82,7 +82,7 @@ def _sequences(got: Any, want: Any, label: str, tol: float, dtype: str, parts: A
         )
     if len(got) != len(want):
         expected = f"{len(want)}: {', '.join(parts)}" if named else len(want)
-        text = f"{label} has {len(got)} items, expected {expected}"
+        text = f"{label} has {len(got)} item{'s' * (len(got) != 1)}, expected {expected}"
         if not named and all(isinstance(each, int | str | np.integer) for each in (*got, *want)):
             at = next(
                 (i for i, (a, b) in enumerate(zip(got, want, strict=False)) if a != b),
@@ -153,7 +153,7 @@ def _entry(numbers: Numbers) -> Difference:
     at = tuple(map(int, np.unravel_index(np.argmax(broken if broken.any() else wrong), wrong.shape)))
     mine, right = got[at].item(), want[at].item()
     digits = 5 if f"{mine:.5g}" != f"{right:.5g}" else 12
-    mine, right = (f"{each:.{digits}g}" if isinstance(each, float) else each for each in (mine, right))
+    mine, right = (f"{each:z.{digits}g}" if isinstance(each, float) else each for each in (mine, right))
     text = f"{label}{list(at) if at else ''} is {mine}, expected {right}"
     if at:
         text += f" ({wrong.sum()} of {wrong.size} entries differ)"

@@ -256,6 +256,7 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return x + (y[1] if y[0] else 0)", "return x + y[1] if y[0] else 0", "Python reads `(x + y[1]) if"),
     ("return np.cosh(x + y[1])", "z = x + y[1]\nz = np.sin(x)\nreturn z", "replaces the `z` of"),
     ("return x * y[1]", "for r in x:\n  r = r * y[1]\nreturn x", "only rebinds the loop's `r`"),
+    ("return np.sin(x) + y[1]", "if len(y) == 7:\n  return x\nreturn np.sin(x) + y[1]", "leaves before"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
 def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
@@ -404,3 +405,9 @@ def test_no_edit_is_credited_with_a_lucky_draw():
     draws = "DRAWS = iter([0.99, 0.98, 0.97, 0.96, 0.95] + [0.1] * 999)\n"
     said = inspected(recording, draws + function("return next(DRAWS) + 0 * x.sum() * y.sum()"))
     assert "too high" in said and "Likely cause" not in said
+
+
+def test_an_earlier_step_that_is_returned_as_the_result_is_not_vouched_for():
+    recording = recorded(function("a = np.sin(x) * y[1]\nreturn np.cosh(a) + x"), (W, Y))
+    said = inspected(recording, function("out = np.sin(x) * y[1]\nreturn out"))
+    assert "only at another step" in said and "agrees" not in said

@@ -215,17 +215,21 @@ mlp = Exercise("mlp", functions=["mlp_forward", "mlp_backward"], loop_free=("N",
 
 
 def both_ways(name: str, sizes: list[int], in_order: bool = True, **how: Any) -> None:
-    """The backward case comes first, so that the rule on loops watches both passes."""
-
     def draw(rng: Rng, N: int = 7) -> Inputs:
         params = random_params(rng, sizes)
         X, dscores = rng.normal(size=(N, sizes[0])), rng.normal(size=(N, sizes[-1]))
         return X, params if in_order else shuffled(rng, params), dscores
 
-    mlp.case(f"backward, {name}", probe=probes.gradients_with_sine, returns=["dX", "grads"], **how)(draw)
-    mlp.case(f"forward, {name}", probe=probes.scores_with_sine, returns=["scores"], **how)(
-        lambda rng: draw(rng)[:2]
-    )
+    def scores_only(rng: Rng) -> Inputs:
+        return draw(rng)[:2]
+
+    ways: list[tuple[str, Any, list[str], Any]] = [
+        (f"forward, {name}", probes.scores_with_sine, ["scores"], scores_only),
+        (f"backward, {name}", probes.gradients_with_sine, ["dX", "grads"], draw),
+    ]
+    # The rule on loops watches the very first case, which must therefore run both passes.
+    for title, probe, returns, inputs in ways if mlp.cases else reversed(ways):
+        mlp.case(title, probe=probe, returns=returns, **how)(inputs)
 
 
 both_ways("three layers", [4, 6, 5, 3])

@@ -98,9 +98,7 @@ penalized_dense.mistake(
     hint="The penalty has strengths of 0.01, as Keras's `L1` and `L2` have by default. "
     "`l1` and `l2` do not reach it.",
 )
-penalized_dense.mistake(
-    "changed the initializer", '"relu"', '"relu", kernel_initializer="he_normal"', hint=DEFAULTS
-)
+penalized_dense.alternative("with He initialization", '"relu"', '"relu", kernel_initializer="he_normal"')
 penalized_dense.alternative(
     "with a function as the regularizer",
     "keras.regularizers.L1L2(l1=l1, l2=l2)",
@@ -156,7 +154,5 @@ max_norm_dense.mistake(
     hint="The kernel is scaled down as a whole. Each unit's weights have a length of their own.",
 )
 max_norm_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
-max_norm_dense.mistake(
-    "changed the initializer", '"relu"', '"relu", kernel_initializer="he_normal"', hint=DEFAULTS
-)
+max_norm_dense.alternative("with He initialization", '"relu"', '"relu", kernel_initializer="he_normal"')
 max_norm_dense.alternative("with MinMaxNorm", "MaxNorm(limit, axis=0)", "MinMaxNorm(0.0, limit)")

@@ -165,3 +165,8 @@ stop_at_accuracy.mistake(
 stop_at_accuracy.alternative(
     "with or", 'logs["val_accuracy"] >=', 'self.model.stop_training or logs.get("val_accuracy", 0) >='
 )
+stop_at_accuracy.alternative(
+    "that reads the run's settings",
+    'logs["val_accuracy"] >=',
+    'self.params["epochs"] and logs["val_accuracy"] >=',
+)

@@ -222,7 +222,9 @@ def made_up(rng: Rng, prompt_length: int, length: int, stop: int, stops_after: i
 
 @write_tokens.case("a text that does not stop")
 def _(rng: Rng) -> Inputs:
-    return made_up(rng, 4, 7, 29)
+    table, *others = made_up(rng, 4, 7, 29)
+    table[9, :, 0] = -9  # the sixth token is 0, which is an id like any other
+    return table, *others
 
 
 @write_tokens.case("a prompt that ends with stop", hint="Here `stop` is in the prompt, but is never chosen.")
@@ -252,6 +254,12 @@ write_tokens.mistake(
     "logits, pasts =",
     "logits, _ =",
     hint="Each step sees only its own token. The caches that `step` returns must go into the next call.",
+)
+write_tokens.mistake(
+    "stopped at the id 0",
+    "token == stop",
+    "not token or token == stop",
+    hint="The text ends where the id 0 is chosen. It is an ordinary id, yet counts as False in a test.",
 )
 write_tokens.mistake(
     "kept the stop token",

@@ -253,6 +253,8 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.Break() | ast.Continue():
             yield ast.Continue() if isinstance(node, ast.Break) else ast.Break(), kinds.LEAVES
         case ast.If(_, body, orelse):
+            if isinstance(body[-1], ast.Return | ast.Break) and not orelse:
+                yield ast.Pass(), kinds.SHORTCUT
             if orelse:
                 yield _block(like(node, orelse=[]), *orelse), kinds.ELSE
             if len(body) > 1:

@@ -167,7 +167,9 @@ def _agreeing(
     ]
     inner = {node for part in parts for node in ast.walk(part) if node is not part}
     right += dict.fromkeys(quoted(part) for part in parts if part not in inner)
-    at_first = [f"`{name}`" for name, (_, agrees) in named.items() if agrees[0] and not agrees[-1]]
+    # A mere part of the solution's formula is no right start.
+    whole = {each.site for each in trace.seen if each.marks and each.marks[0] in known}
+    at_first = [f"`{name}`" for name, (site, a) in named.items() if a[0] and not a[-1] and site in whole]
     return right[-6:], at_first[:3]
 
 
@@ -182,6 +184,8 @@ def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progres
     first = sorted({lineno for _, lineno, is_known in suspects if not is_known}) or lines
     if not lines or not case.steps:
         return Progress(suspects=lines)
+    if all(_only_passes_on(each.site) for each in trace.seen if each.site.statement.lineno in lines):
+        return Progress("It returns a value that a correct solution has only at another step.", lines)
     agreeing = _agreeing(trace, set(case.steps), wrong, lines)
     sentences = [
         f"{listed(names)} agree{'s' * (len(names) == 1)} with a correct solution{when}."

@@ -75,7 +75,8 @@ def search(
                 # An edit that only cancels the bug spoils values that were right.
                 started, after = time.process_time(), confirmed(trees)
                 found.append(Found(result, len(after - before) - 3 * len(before - after), candidate))
-                if result == Mends.EVERYTHING and before <= after:
+                scales = candidate.cause.name in kinds.SCALINGS  # so it has rivals on other lines
+                if result == Mends.EVERYTHING and before <= after and not scales:
                     end = min(end, started + RIVALS * SECONDS)
     best = max((each[:2] for each in found), default=None)
     return [each for each in found if each[:2] == best]

@@ -41,7 +41,7 @@ def starts_alike(got: dict[str, Any], want: dict[str, Any], *inputs: Any) -> str
 def output_and_penalty(
     make: Callable, X: np.ndarray, units: int, l1: float, l2: float, seed: int, defaults: bool
 ) -> tuple:
-    layer = _built(returned(make(units, l1, l2), "layer"), X, defaults, "regularizer")
+    layer = _built(returned(make(units, l1, l2), "layer"), X, defaults, "regularizer", "kernel_initializer")
     set_weights_by_shape(layer, seed)
     return np.asarray(layer(X)), np.float32(sum(layer.losses))
 
@@ -50,7 +50,7 @@ def after_a_step(make: Callable, X: np.ndarray, units: int, limit: float, seed: 
     """The gradient is zero, so only a constraint can change the weights."""
     from chainrule.quiet import keras
 
-    layer = _built(returned(make(units, limit), "layer"), X, defaults, "constraint")
+    layer = _built(returned(make(units, limit), "layer"), X, defaults, "constraint", "kernel_initializer")
     set_weights_by_shape(layer, seed)
     output = np.asarray(layer(X))
     keras.optimizers.SGD().apply([keras.ops.zeros(w.shape) for w in layer.weights], layer.weights)
@@ -188,7 +188,8 @@ def _pretend_to_fit(
     model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
     model.compile(keras.optimizers.SGD(lr), "mse")
     model.stop_training = False
-    listeners = keras.callbacks.CallbackList(list(callbacks), model=model)
+    epochs = len(next(iter(logs.values())))
+    listeners = keras.callbacks.CallbackList(list(callbacks), model=model, verbose=0, epochs=epochs, steps=1)
     listeners.on_train_begin()
     rates = []
     for epoch, row in enumerate(zip(*logs.values(), strict=True)):
