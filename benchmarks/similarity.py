@@ -59,6 +59,10 @@ def generated_classes() -> None:
         )
 
 
-if __name__ == "__main__":
+def main() -> None:
     written_class()
     generated_classes()
+
+
+if __name__ == "__main__":
+    main()

@@ -257,6 +257,8 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return np.cosh(x + y[1])", "z = x + y[1]\nz = np.sin(x)\nreturn z", "replaces the `z` of"),
     ("return x * y[1]", "for r in x:\n  r = r * y[1]\nreturn x", "only rebinds the loop's `r`"),
     ("return np.sin(x) + y[1]", "if len(y) == 7:\n  return x\nreturn np.sin(x) + y[1]", "leaves before"),
+    ("return x / x.shape[1] + y[1]", "return x / x.shape[0] + y[1]", "`x.shape[0]` is the length of another"),
+    ("np.add.at(x, (y, y), 1)\nreturn x", "np.add.at(x, [y, y], 1)\nreturn x", "`[y, y]` is a list"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
 def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
@@ -411,3 +413,11 @@ def test_an_earlier_step_that_is_returned_as_the_result_is_not_vouched_for():
     recording = recorded(function("a = np.sin(x) * y[1]\nreturn np.cosh(a) + x"), (W, Y))
     said = inspected(recording, function("out = np.sin(x) * y[1]\nreturn out"))
     assert "only at another step" in said and "agrees" not in said
+
+
+def test_a_mistake_that_fits_one_of_several_ordinary_failures_is_not_named():
+    call = Call(["f"], codec.encode(()))
+    made = [Case(name, call, want=WANT, mistakes={"m": ["value", DOUT]}) for name in "abc"]
+    for second, named in [(W, False), (DOUT, True)]:
+        outcomes = [Outcome(Status.RETURNED, each) for each in (DOUT, second, W)]
+        assert ("Hint." in str(judge(Recording("f", ["f"], 1, made, {"m": "Hint."}), outcomes))) == named

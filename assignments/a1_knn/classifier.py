@@ -54,8 +54,7 @@ nearest.mistake(
     "used an unstable sort",
     ', kind="stable"',
     "",
-    hint="Equal distances are out of order. "
-    "Neither the default sort nor `np.argpartition` keeps them as it found them.",
+    hint="Equal distances are out of order. Only a stable sort keeps them as it found them.",
 )
 nearest.mistake(
     "skipped the nearest point",

@@ -106,8 +106,8 @@ def dots(rng: Rng, N: int) -> Inputs:
     return np.cumsum(rng.uniform(0.3, 0.8, N)) - 2, ys
 
 
-join_the_dots.case("two dots")(lambda rng: dots(rng, 2))
 join_the_dots.case("five dots")(lambda rng: dots(rng, 5))
+join_the_dots.case("two dots")(lambda rng: dots(rng, 2))
 join_the_dots.case("three dots", visible=False)(lambda rng: dots(rng, 3))
 join_the_dots.case("twenty dots", visible=False)(lambda rng: dots(rng, 20))
 

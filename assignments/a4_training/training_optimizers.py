@@ -96,7 +96,8 @@ nesterov.mistake(
     "took a plain momentum step",
     "w + mu * v - lr * dw",
     "w + v",
-    hint="This is ordinary momentum, which gives the next position. You return the next look-ahead point.",
+    hint="The weights move by the new velocity alone, as under ordinary momentum, with no look-ahead. "
+    "Check which velocity, old or new, each term holds.",
 )
 nesterov.mistake(
     "left the gradient out of the step",

@@ -21,7 +21,7 @@ def _(rng: Rng, N: int = 2, T: int = 5, D: int = 3) -> Inputs:
 @self_attention.case(
     "scores in the thousands",
     hint="Here some scores are in the thousands and others near 0. "
-    "`np.exp` overflows, and no one shift suits every row.",
+    "`np.exp` gives infinity or 0, and no one shift suits every row.",
 )
 def _(rng: Rng) -> Inputs:
     x = rng.normal(size=(3, 4, 6))

@@ -98,8 +98,12 @@ def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
 
 
 def _slips(spot: Spot) -> Iterator[edits.Edit]:
-    is_listed_argument = isinstance(spot.node, ast.List) and isinstance(spot.parent, ast.Call)  # so no index
-    return iter(()) if is_listed_argument else edits.slips(spot.node, spot.block[: spot.at])
+    is_argument = isinstance(spot.parent, ast.Call) and edits.called(spot.parent) != "at"  # so no index
+    return (
+        iter(())
+        if is_argument and isinstance(spot.node, ast.List)
+        else edits.slips(spot.node, spot.block[: spot.at])
+    )
 
 
 def _moves(spot: Spot) -> Iterator[edits.Edit]:

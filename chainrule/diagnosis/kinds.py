@@ -16,6 +16,7 @@ REPEATS = Cause("lost repeated indices", "{} counts an index once, however often
 IN_PLACE = Cause("changed a shared array", "{} changes or shares an array that is needed as it was")
 VIEW = Cause(IN_PLACE.name, "{} is a view and not a copy, so a change to either array changes both")
 AXIS = Cause("used the wrong axis", "check the axis that {} works along")
+LENGTH = Cause(AXIS.name, "{} is the length of another axis than the one that you need")
 INDEX = Cause("indexed the wrong axis", "check which axis each index of {} applies to")
 LIST = Cause("indexed with a list", "{} is a list, which as an index works along the first axis alone")
 PAIRED = Cause("took whole rows or columns", "{} takes whole %s, not one entry for each index")

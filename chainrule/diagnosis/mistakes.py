@@ -72,6 +72,13 @@ def _is_telling(finding: Finding) -> bool:
     return finding.credit < 1 and finding.telling
 
 
+def _is_lone(mistake: str, calls: list[tuple[Case, Outcome, Finding]], fitting: Case) -> bool:
+    """Whether a mistake fits just one of several ordinary failures, as it can a small case by luck."""
+    others = [call for call in calls if call[2].credit < 1 and not call[0].hint and call[0] is not fitting]
+    fits = (_agrees(mistake, *call) or _agrees_in_part(mistake, *call[:2]) for call in others)
+    return len(others) > 1 and not any(fits)
+
+
 def recognize(
     recording: Recording, outcomes: list[Outcome], findings: list[Finding]
 ) -> list[tuple[Cause, Basis]]:
@@ -97,6 +104,7 @@ def recognize(
         if not fits and finding.difference and not unexplained:
             fits = [mistake for mistake, agrees in agreement.items() if sure[index] and agrees[index]]
             fits = fits or [mistake for mistake in agreement if _agrees_in_part(mistake, case, outcome)]
+            fits = [each for each in fits if case.hint or not _is_lone(each, calls, case)]
             most = max((sum(agreement[mistake]) for mistake in fits), default=0)
             fits, basis = [mistake for mistake in fits if sum(agreement[mistake]) == most], Basis.MISTAKE
         causes.append((_cause(recording, fits), basis))

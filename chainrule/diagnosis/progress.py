@@ -184,7 +184,8 @@ def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progres
     first = sorted({lineno for _, lineno, is_known in suspects if not is_known}) or lines
     if not lines or not case.steps:
         return Progress(suspects=lines)
-    if all(_only_passes_on(each.site) for each in trace.seen if each.site.statement.lineno in lines):
+    there = [each.site for each in trace.seen if each.numeric and each.site.statement.lineno in lines]
+    if there and all(map(_only_passes_on, there)):
         return Progress("It returns a value that a correct solution has only at another step.", lines)
     agreeing = _agreeing(trace, set(case.steps), wrong, lines)
     sentences = [

@@ -74,7 +74,10 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
                 if {ast.unparse(first), ast.unparse(second)} & changes(tree):
                     text = f"{quoted(first)} and {quoted(second)} are one array, so changing one changes both"
                     yield SHARED, node.lineno, text
-            case ast.Assign([ast.Name(new)], ast.Name(old) as value) if is_array(value):
+            case ast.Assign([ast.Name(new)], ast.Name() | ast.Subscript(_, ast.Constant()) as value) if (
+                is_array(value)
+            ):
+                old = ast.unparse(value)
                 if _is_spoilt(tree, node, old, new) or _is_spoilt(tree, node, new, old):
                     yield (
                         SHARED,

@@ -22,6 +22,7 @@ from chainrule.diagnosis.words import Cause, listed, quoted
 SECONDS = 0.4  # of CPU time, for the whole search
 ONE_TRY = 0.15  # of that time, since an edit can make a loop endless
 RIVALS = 0.2  # of that time, to look for other edits that do as well as a good one
+RIVALLED = {*kinds.SCALINGS, kinds.VARIABLE.name}  # the kinds that can make up for a bug on another line
 
 
 class Mends(IntEnum):
@@ -74,9 +75,12 @@ def search(
             if result := mends():
                 # An edit that only cancels the bug spoils values that were right.
                 started, after = time.process_time(), confirmed(trees)
-                found.append(Found(result, len(after - before) - 3 * len(before - after), candidate))
-                scales = candidate.cause.name in kinds.SCALINGS  # so it has rivals on other lines
-                if result == Mends.EVERYTHING and before <= after and not scales:
+                # Passing a value on under a second name gains nothing.
+                spot = candidate.spots[0]
+                is_packed = isinstance(spot.node, ast.Name) and isinstance(spot.parent, ast.Tuple)
+                gained = 0 if is_packed else len(after - before)
+                found.append(Found(result, gained - 3 * len(before - after), candidate))
+                if result == Mends.EVERYTHING and before <= after and candidate.cause.name not in RIVALLED:
                     end = min(end, started + RIVALS * SECONDS)
     best = max((each[:2] for each in found), default=None)
     return [each for each in found if each[:2] == best]
@@ -89,7 +93,7 @@ def told(equals: list[Candidate], exact: bool) -> Cause:
         each
         for each in equals[1:]
         if len(each.spots) == len(spots) and not isinstance(each.spots[0].node, ast.Tuple)
-        if each.cause.name != cause.name or cause.name in {*kinds.SCALINGS, kinds.VARIABLE.name}
+        if each.cause.name != cause.name or cause.name in RIVALLED
     ]
     lines = sorted({each.spots[0].node.lineno for each in (equals[0], *rivals)})
     if len(lines) > 1:
@@ -106,6 +110,8 @@ def told(equals: list[Candidate], exact: bool) -> Cause:
     node, parent = spots[0].node, spots[0].parent
     if cause.name == kinds.VARIABLE.name and any(each.cause == kinds.BY_ONE for each in rivals):
         cause = kinds.VALUE
+    if cause == kinds.NUMBER and getattr(getattr(parent, "value", None), "attr", "") == "shape":
+        node, parent, cause = parent, node, kinds.LENGTH
     what = quoted(node)
     if isinstance(node, ast.Constant | ast.UnaryOp) and cause.name in (kinds.NUMBER.name, kinds.SIGN.name):
         what = quoted(parent) if isinstance(parent, ast.expr | ast.Assign | ast.keyword) else what

@@ -240,9 +240,9 @@ def _called(node: ast.expr) -> str:
     return getattr(getattr(node, "func", None), "attr", "")
 
 
-def _why_broken(node: ast.expr, nan: bool) -> str:
-    called = _called(node)
-    operator = node.op if isinstance(node, ast.BinOp) else None
+def _why_broken(site: Site, nan: bool) -> str:
+    called = _called(site.node)
+    operator = getattr(site.statement if site.name else site.node, "op", None)
     if called == "exp" or (isinstance(operator, ast.Pow) and not nan):
         return "overflows to infinity"
     if called == "sqrt" or isinstance(operator, ast.Pow):
@@ -263,7 +263,7 @@ def first_broken(seen: list[Seen]) -> Cause:
     if not broken:
         return Cause()
     first = broken[0]
-    why = _why_broken(first.site.node, first.nan)
+    why = _why_broken(first.site, first.nan)
     if any(
         getattr(node, "attr", getattr(node, "value", "")) in ("inf", "-inf")
         for node in ast.walk(first.site.statement)
