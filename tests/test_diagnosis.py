@@ -259,6 +259,9 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return np.sin(x) + y[1]", "if len(y) == 7:\n  return x\nreturn np.sin(x) + y[1]", "leaves before"),
     ("return x / x.shape[1] + y[1]", "return x / x.shape[0] + y[1]", "`x.shape[0]` is the length of another"),
     ("np.add.at(x, (y, y), 1)\nreturn x", "np.add.at(x, [y, y], 1)\nreturn x", "`[y, y]` is a list"),
+    ("return x / y[1] + 2", "return x / (y[1] + 2)", "inside the brackets in `x / (y[1] + 2)`"),
+    ("return x * y[1] + 0.3", "return x * (y[1] + 0.3)", "inside the brackets"),
+    ("return x + y[1] * 0.3", "return (x + y[1]) * 0.3", "inside the brackets"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
 def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
@@ -421,3 +424,10 @@ def test_a_mistake_that_fits_one_of_several_ordinary_failures_is_not_named():
     for second, named in [(W, False), (DOUT, True)]:
         outcomes = [Outcome(Status.RETURNED, each) for each in (DOUT, second, W)]
         assert ("Hint." in str(judge(Recording("f", ["f"], 1, made, {"m": "Hint."}), outcomes))) == named
+
+
+def test_the_brackets_of_a_complement_are_not_blamed():
+    said = inspected(
+        recorded(function("return x - np.cos(y[1])"), (W, Y)), function("return x * (1 - np.cos(y[1]))")
+    )
+    assert "fails" in said and "brackets" not in said and "grouped" not in said

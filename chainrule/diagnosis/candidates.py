@@ -155,7 +155,7 @@ class Editor:
         if name in idle:
             used = (each for each in sources.variables(spot.function) if each not in idle)
             yield from ((ast.Name(each, ast.Store()), kinds.filled(kinds.TYPO, each)) for each in used)
-        elif name and spot.is_value:
+        elif spot.is_value and isinstance(spot.node, ast.Name | ast.Subscript):
             yield from ((ast.Name(each, ast.Load()), kinds.filled(kinds.IDLE, each)) for each in sorted(idle))
 
     def _could_be_meant(self, spot: Spot, name: str) -> bool:

@@ -155,6 +155,11 @@ def _regrouped(node: ast.BinOp) -> Iterator[Edit]:
         read = filled(kinds.BRACKETS, quoted(like(node, **{"left" if inner is left else "right": marked})))
         if isinstance(inner.op, ast.Sub) and isinstance(op, ast.Add | ast.Sub):
             read = kinds.SIGN
+        elif inner.col_offset > node.col_offset and inner.end_col_offset != node.end_col_offset:
+            # The student wrote these brackets. Without them, `x * (1 - p)` is another formula altogether.
+            if isinstance(op, ast.Mult) and ast.unparse(inner.left if inner is right else inner.right) == "1":
+                continue
+            read = kinds.BRACKETED
         if inner is left:
             yield _binary(inner.left, inner.op, _binary(inner.right, op, right)), read
         else:

@@ -8,6 +8,7 @@ FLOOR = Cause("used integers for floats", "{} drops the fraction, since `//` rou
 CARET = Cause("took ^ for a power", "the `^` in {} is not a power in Python")
 PRODUCT = Cause("used the wrong kind of product", "{} %s")
 BRACKETS = Cause("misplaced brackets", "the operations are grouped wrongly. Python reads %s")
+BRACKETED = Cause(BRACKETS.name, "check what belongs inside the brackets in {}")
 INSIDE = Cause("misplaced brackets", "check what belongs inside `%s` and what outside it, in {}")
 COMPARISON = Cause("had a comparison wrong", "%s")
 OVERWRITE = Cause("overwrote where they should add", "{} replaces what was there. Should it?")
