@@ -11,7 +11,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from chainrule import calling, cases, codec
 from chainrule.cases import Call, Case, Outcome, Recording, Status
 from chainrule.diagnosis import steps
-from chainrule.diagnosis.inspection import look_closer
+from chainrule.diagnosis.inspection import add_details, look_closer
 from chainrule.diagnosis.mistakes import clashes
 from chainrule.judge import judge
 from tests.test_kit_grades import defined
@@ -227,6 +227,7 @@ def function(body):
 SKIP = "t = 0\nfor i in range(7):\n  if i == y[1]:\n    continue\n  t += x[i]\nreturn t"
 BLOCKS = "o = x * 0\nfor i in range({}):\n  o[3 * i : 3 * i + 3] = x[3 * i : 3 * i + 3] + y[1]\nreturn o"
 BEST = "top = at = -9\nfor i, v in enumerate(x.flat):\n  if v > top:\n    top = v\n    at = i\nreturn at + y"
+NUDGES = "for i in y:\n  up = x\n  down = x\n  up[i] += 1\n  down[i] -= 1\nreturn up - down"
 AXIS = "a = int(y.min())\nreturn np.cosh(x + a) if {} else np.sin(x)"
 ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(t + y[0])\nreturn np.array(o)"
 
@@ -262,6 +263,7 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return x / y[1] + 2", "return x / (y[1] + 2)", "inside the brackets in `x / (y[1] + 2)`"),
     ("return x * y[1] + 0.3", "return x * (y[1] + 0.3)", "inside the brackets"),
     ("return x + y[1] * 0.3", "return (x + y[1]) * 0.3", "inside the brackets"),
+    ("return x + y[1]", NUDGES, "`down` and `up` are one array"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip
 def test_a_slip_that_no_list_foresaw_is_named(right, wrong, says):
@@ -431,3 +433,16 @@ def test_the_brackets_of_a_complement_are_not_blamed():
         recorded(function("return x - np.cos(y[1])"), (W, Y)), function("return x * (1 - np.cos(y[1]))")
     )
     assert "fails" in said and "brackets" not in said and "grouped" not in said
+
+
+def test_a_line_that_only_changes_a_shape_stays_among_the_suspects():
+    wrong = "z = np.expand_dims(x, 1)\nreturn np.cosh(z) * x + np.sin(x) * y[1]"
+    assert "then at line 2" in inspected(recorded(function("return np.sin(x)"), (W, Y)), function(wrong))
+
+
+def test_a_failure_that_can_be_shown_is_told_before_one_that_is_only_hidden():
+    secret, public = (Case(name, Call(["f"], codec.encode(())), want=WANT) for name in ("secret", "public"))
+    wrong = Outcome(Status.RETURNED, DOUT)
+    hidden = judge(Recording("f", ["f"], 1, [secret, public]), [wrong, wrong], hidden=True)
+    add_details(hidden, judge(Recording("f", ["f"], 1, [public]), [wrong]))
+    assert "public: the result[0, 0] is" in str(hidden) and "Also failing: secret" in str(hidden)

@@ -88,6 +88,8 @@ def add_details(hidden: Verdict, visible: Verdict) -> None:
             hidden.failures[index] = twin
         elif failure.basis == Basis.PATTERN and failure.mistake != hidden.failures[0].mistake:
             failure.forget_hint()
+    # The first is told in full, so let it be one of which something can be said.
+    hidden.failures.sort(key=lambda each: (bool(each.rule), each.case not in twins and not each.hint))
 
 
 def inspect(*arguments: Any) -> list[str | bool]:

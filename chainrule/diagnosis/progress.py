@@ -6,6 +6,7 @@ came from. The bug is among the lines behind a wrong result, though no one of th
 
 import ast
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from chainrule.cases import Case
 from chainrule.diagnosis.steps import MOST_VALUES, Seen, Site, Trace, Trees, marks, passing, targets
 from chainrule.diagnosis.words import listed, quoted, quoted_line
 
+RESHAPES = re.compile("reshape|expand_dims|squeeze|ravel|flatten")
 Lines = frozenset[tuple[Any, int, bool]]  # a function, a line of it, and whether its value is a known one
 
 
@@ -85,7 +87,7 @@ class _Doubts:
         elif misplaced:
             lines = self._behind(each) or frozenset([(site.function, site.statement.lineno, False)])
         # A part of a formula may lack its last step, such as a root. And a fingerprint ignores the shape.
-        elif mark not in self.known or "reshape" in ast.unparse(site.statement):
+        elif mark not in self.known or RESHAPES.search(ast.unparse(site.statement)):
             passes = site.returned or _only_passes_on(site)
             lines = lines if passes else frozenset([(site.function, site.statement.lineno, True)])
         if isinstance(site.node, ast.Subscript) and site.name:  # one entry of a dict

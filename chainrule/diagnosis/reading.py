@@ -17,6 +17,7 @@ SHARED, COPY = "gave one array two names", "assigned into a copy"
 NAN, CACHE = "compared with NaN", "unpacked a cache in another order"
 NAMES = {NAN, CACHE, GLOBAL, DROPPED, NOTHING, SHARED, COPY}
 FATAL = {CACHE, NOTHING}  # the others can be harmless
+ONE_ARRAY = "`{}` and `{}` are one array, so changing one changes both"
 MAKE_NEW = {
     "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
     "insert", "lower", "maximum", "minimum", "pad", "permutation", "ravel", "replace", "reshape", "round",
@@ -48,10 +49,16 @@ def changes(tree: ast.AST) -> set[str]:
     return set(map(ast.unparse, [*stores, *(n.target for n in nodes if isinstance(n, ast.AugAssign))]))
 
 
+def _after(tree: ast.FunctionDef, statement: ast.stmt) -> list[ast.stmt]:
+    """The rest of its block, in the function or in a loop."""
+    blocks = (node.body for node in ast.walk(tree) if isinstance(node, ast.FunctionDef | ast.For))
+    return next((block[block.index(statement) + 1 :] for block in blocks if statement in block), [])
+
+
 def _is_spoilt(tree: ast.FunctionDef, alias: ast.stmt, changed: str, kept: str) -> bool:
     """Whether the statements after `alias` change one name's array in place, and then read the other name."""
-    later, is_changed = tree.body[tree.body.index(alias) + 1 :] if alias in tree.body else [], False
-    for statement in later:
+    is_changed = False
+    for statement in _after(tree, alias):
         if is_changed and kept in reads(statement):
             return True
         if isinstance(statement, ast.Assign) and {changed, kept} & set(map(ast.unparse, statement.targets)):
@@ -72,18 +79,17 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
                     yield DROPPED, node.lineno, f"{quoted(value)} returns a new value, and nothing keeps it"
             case ast.Assign([first, *_, second], value) if is_array(value):
                 if {ast.unparse(first), ast.unparse(second)} & changes(tree):
-                    text = f"{quoted(first)} and {quoted(second)} are one array, so changing one changes both"
-                    yield SHARED, node.lineno, text
+                    yield SHARED, node.lineno, ONE_ARRAY.format(ast.unparse(first), ast.unparse(second))
             case ast.Assign([ast.Name(new)], ast.Name() | ast.Subscript(_, ast.Constant()) as value) if (
                 is_array(value)
             ):
                 old = ast.unparse(value)
                 if _is_spoilt(tree, node, old, new) or _is_spoilt(tree, node, new, old):
-                    yield (
-                        SHARED,
-                        node.lineno,
-                        f"`{new}` and `{old}` are one array, so changing one changes both",
-                    )
+                    yield SHARED, node.lineno, ONE_ARRAY.format(new, old)
+                for twin in (each for each in _after(tree, node) if isinstance(each, ast.Assign)):
+                    other = ast.unparse(twin.targets[0])
+                    if ast.unparse(twin.value) == old and _is_spoilt(tree, twin, new, other):
+                        yield SHARED, twin.lineno, ONE_ARRAY.format(other, new)
             case ast.Compare(_, [ast.Eq() | ast.NotEq()], [ast.Attribute(attr="nan")]):
                 yield NAN, node.lineno, f"{quoted(node)} finds no NaN, which is not equal even to itself"
             case ast.Subscript(ast.Subscript(_, index) as part, _, ast.Store()) if is_array(index):
