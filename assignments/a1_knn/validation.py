@@ -153,7 +153,7 @@ def _(rng: Rng) -> Inputs:
     hint="The calls of `distance` are counted here, and it is not symmetric: the queries come first.",
 )
 def _(rng: Rng) -> Inputs:
-    return clouds(rng, 80, [1, 3, 7], 2)
+    return *clouds(rng, 80, [1, 3, 7], 2), True
 
 
 @cross_validate.case(

@@ -179,7 +179,7 @@ sgd = Exercise(
 def run(rng: Rng, N: int, sizes: list[int]) -> Inputs:
     batches = [rng.choice(N, size, replace=False) for size in sizes]
     X, y = rng.normal(size=(N, 4)), rng.integers(3, size=N)
-    return rng.normal(size=(4, 3)), X, y, batches, rng.uniform(0.002, 0.006)
+    return rng.normal(size=(4, 3)), X, y, batches, rng.uniform(0.002, 0.006), 100
 
 
 @sgd.case("one step")

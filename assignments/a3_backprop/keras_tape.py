@@ -11,7 +11,7 @@ tape_step = Exercise(
     probe=probes.taped_steps,
     returns=["the first step's loss", "the second step's loss", "the change in the weights"],
 )
-tape_step.case("a plain model, with another loss")(lambda rng: (*batch(rng, 8, 4, 3), "plain"))
+tape_step.case("a plain model, with another loss")(lambda rng: (*batch(rng, 8, 4, 3), "another loss"))
 tape_step.case("a model with a penalty")(lambda rng: (*batch(rng, 7, 3, 4), "penalty"))
 tape_step.case("a model with two penalties", hint="This model has two penalties. Each counts in full.")(
     lambda rng: (*batch(rng, 5, 4, 3), "two penalties")

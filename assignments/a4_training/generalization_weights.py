@@ -3,7 +3,7 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Pair, Rng
-from chainrule.probes.generalization import is_plain_dropout, plain_dropout_draws
+from chainrule.probes.generalization import is_independent_dropout, plain_dropout_draws
 
 
 def some_zeros(rng: Rng, *shape: int) -> np.ndarray:
@@ -176,7 +176,7 @@ def nonzero(rng: Rng, *shape: int) -> np.ndarray:
     return (rng.uniform(0.5, 2, shape) * rng.choice([-1, 1], shape)).astype(np.float32)
 
 
-@plain_dropout.case("training", probe=plain_dropout_draws, judge=is_plain_dropout)
+@plain_dropout.case("training", probe=plain_dropout_draws, judge=is_independent_dropout)
 def _(rng: Rng, N: int = 30, D: int = 50) -> Inputs:
     return nonzero(rng, N, D), 0.3, True, rng
 
@@ -187,7 +187,7 @@ def _(rng: Rng) -> Inputs:
 
 
 @plain_dropout.case(
-    "training, with three axes", visible=False, probe=plain_dropout_draws, judge=is_plain_dropout
+    "training, with three axes", visible=False, probe=plain_dropout_draws, judge=is_independent_dropout
 )
 def _(rng: Rng) -> Inputs:
     return nonzero(rng, 9, 11, 13), 0.8, True, rng

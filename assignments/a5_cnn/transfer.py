@@ -10,7 +10,6 @@ STEP = [
     "the head's first step, in units of lr",
     "the convolutions' first steps, in units of lr",
     "the number of batch norm's four arrays that changed",
-    "the kind of optimizer",
 ]
 
 
@@ -33,7 +32,7 @@ def _(rng: Rng) -> Inputs:
 @build_base.case(
     "features for given weights",
     probe=probes.base_features,
-    returns=["the features", "the features in training", "the running statistics after one batch"],
+    returns=["the features", "the running statistics after one batch"],
 )
 def _(rng: Rng) -> Inputs:
     return (rng.integers(256, size=(2, 23, 28, 1)).astype(np.float32),)
@@ -200,7 +199,6 @@ frozen_copy = Exercise(
     "frozen_copy",
     probe=probes.copy_and_original,
     returns=[
-        "whether the base still computes what it did (1 for yes)",
         "whether the copy computes what the base did (1 for yes)",
         "the number of arrays that they share",
         "the copy's number of trainable parameters",
@@ -216,7 +214,7 @@ def _(rng: Rng) -> Inputs:
 
 @frozen_copy.case("a functional base, partly frozen")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 2)[0], True
+    return batch(rng, 2)[0], True, True
 
 
 frozen_copy.mistake(
@@ -264,7 +262,7 @@ frozen_copy.alternative(
 prepare_fine_tuning = Exercise(
     "prepare_fine_tuning",
     probe=probes.fine_tuning_step,
-    returns=[*STEP, "whether the optimizer is a new one", "whether a dense layer in the base is trainable"],
+    returns=STEP,
 )
 
 

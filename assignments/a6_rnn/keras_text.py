@@ -3,7 +3,13 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
-from chainrule.probes.keras_text import compiled, on_strings, predictions, vectorized, with_more_padding
+from chainrule.probes.keras_text import (
+    before_and_after_retraining,
+    compiled,
+    predictions,
+    vectorized,
+    with_more_padding,
+)
 
 WORDS = ["film", "dull", "warm", "not", "plot", "funny", "very", "cast", "slow", "story"]
 
@@ -385,7 +391,9 @@ nearest_words.alternative(
     """,
 )
 
-end_to_end = Exercise("end_to_end", probe=on_strings, returns=["the outputs", "the outputs after retraining"])
+end_to_end = Exercise(
+    "end_to_end", probe=before_and_after_retraining, returns=["the outputs", "the outputs after retraining"]
+)
 
 
 @end_to_end.case("three sentences")

@@ -15,8 +15,8 @@ def plain_dropout_draws(dropout: Callable, x: np.ndarray, rate: float, training:
 
 
 def is_plain_dropout(draws: Any, want: Any, x: np.ndarray, rate: float, *others: Any) -> str | None:
-    """For `plain_dropout_draws`, on an `x` of a thousand entries or more, none of them zero."""
-    out, again, other, fixed_count = map(np.asarray, draws)
+    """For `splits.three_draws`, on an `x` of a thousand entries or more, none of them zero."""
+    out, again, other = map(np.asarray, draws)
     if out.shape != x.shape:
         return "the result should have the shape of `x`"
     kept = out != 0
@@ -30,7 +30,12 @@ def is_plain_dropout(draws: Any, want: Any, x: np.ndarray, rate: float, *others:
         return "the same mask is repeated along an axis"
     if abs(1 - kept.mean() - rate) > 6 * np.sqrt(rate * (1 - rate) / x.size):
         return "the fraction of entries dropped is far from `rate`"
-    return FIXED_COUNT if fixed_count else None
+    return None
+
+
+def is_independent_dropout(draws: Any, *others: Any) -> str | None:
+    """For `plain_dropout_draws`."""
+    return is_plain_dropout(draws[:3], *others) or (FIXED_COUNT if draws[3] else None)
 
 
 def rates_over_cycles(cyclic_rate: Callable, steps: int, max_lr: float, cycle_length: int) -> np.ndarray:

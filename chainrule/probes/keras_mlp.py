@@ -46,7 +46,8 @@ def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ..
     model = _built(build, D, K, X)
     set_weights_by_shape(model)
     # A subclass lists its layers as they were made, which need not be as they run.
-    shapes = sorted(tuple(weight.shape) for weight in model.weights)
+    depths = {500: 0, 50: 1}
+    shapes = sorted((tuple(w.shape) for w in model.weights), key=lambda s: (depths.get(s[-1], 2), -len(s)))
     return " ".join(map(str, shapes)), parameter_counts(model)[0], probabilities(model, X)
 
 
@@ -77,9 +78,8 @@ def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any
     """Two steps, since the first does not show momentum."""
     model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else _own_softmax)
     compile_model(model, lr, from_logits)
-    untrained = model(X)  # so that a wrong step does not make the metrics wrong too
     (loss, first), (_, second) = (eager_step(model, X, y) for _ in range(2))
-    metrics = model.compute_metrics(X, y, untrained)
+    metrics = model.compute_metrics(X, y, model(X))
     return loss, first[0], second[0], {name: value for name, value in metrics.items() if name != "loss"}
 
 
@@ -116,7 +116,7 @@ def _wave_loss(y_true: Any, y_pred: Any) -> Any:
 
 
 def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]:
-    """Two steps on a model whose hidden layer has the `feature`. The plain one has a loss of its own."""
+    """Two steps on a model whose hidden layer has the `feature`. That can also be "another loss"."""
     from chainrule.quiet import keras
 
     options: dict[str, Any] = {
@@ -133,7 +133,7 @@ def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]
     model = _small_model(X.shape[1], int(y.max()) + 1, *hidden)
     before = model.get_weights()
     cross_entropy = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
-    loss_fn = _wave_loss if feature == "plain" else cross_entropy
+    loss_fn = _wave_loss if feature == "another loss" else cross_entropy
     optimizer = keras.optimizers.SGD(0.4, momentum=0.5)
     losses = [step(model, loss_fn, optimizer, X, y) for _ in range(2)]
     return *losses, np.concatenate([change.ravel() for change in weight_changes(model, before)])

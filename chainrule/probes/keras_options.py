@@ -5,6 +5,17 @@ from collections.abc import Iterator
 from typing import Any
 
 UNSEEN = ("dropout", "unit_forget_bias", "epsilon", "_initializer", "_regularizer", "_constraint")
+OF_ADAM = [
+    "beta_1",
+    "beta_2",
+    "epsilon",
+    "amsgrad",
+    "weight_decay",
+    "clipnorm",
+    "clipvalue",
+    "global_clipnorm",
+    "use_ema",
+]
 
 
 def returned(result: Any, due: str = "model") -> Any:
@@ -45,7 +56,10 @@ def require_defaults(model: Any, *free: str) -> None:
 
 
 def require_default_optimizer(optimizer: Any) -> None:
-    usual = type(optimizer)().get_config()
-    for name, value in optimizer.get_config().items():
-        if name not in ("name", "learning_rate") and value != usual[name]:
+    from chainrule.quiet import keras
+
+    # A student's own schedule need not have a `get_config`, which the optimizer's would call.
+    usual = keras.optimizers.Adam()
+    for name in OF_ADAM:
+        if isinstance(optimizer, keras.optimizers.Adam) and getattr(optimizer, name) != getattr(usual, name):
             raise ValueError(f"the optimizer sets `{name}`, which the exercise does not ask for")

@@ -56,7 +56,9 @@ def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) ->
     return loss, type(model.optimizer).__name__, rate, "yes" if measured else "no"
 
 
-def on_strings(join: Callable, words: list[str], length: int, sentences: list[str]) -> tuple:
+def on_strings(
+    join: Callable, words: list[str], length: int, sentences: list[str], retrain: bool = False
+) -> Any:
     """Join a small vectorizer to a small model with known weights, and call the result on raw text."""
     from chainrule.quiet import keras, tf
 
@@ -72,5 +74,11 @@ def on_strings(join: Callable, words: list[str], length: int, sentences: list[st
             'the model\'s `Input` takes numbers, as it does by default. It needs `dtype="string"`'
         )
     outputs = np.asarray(joined(strings))
+    if not retrain:
+        return outputs
     set_weights_by_shape(model, seed=1)
     return outputs, np.asarray(joined(strings))
+
+
+def before_and_after_retraining(join: Callable, words: list[str], length: int, sentences: list[str]) -> tuple:
+    return on_strings(join, words, length, sentences, retrain=True)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
-from chainrule.probes.keras_options import require_defaults, returned
+from chainrule.probes.keras_options import require_default_optimizer, require_defaults, returned
 
 
 def _built(layer: Any, X: np.ndarray, defaults: bool, *free: str) -> Any:
@@ -18,7 +18,9 @@ def _built(layer: Any, X: np.ndarray, defaults: bool, *free: str) -> Any:
     return layer
 
 
-def first_weights(make: Callable, X: np.ndarray, units: int, seed: int, defaults: bool) -> dict[str, Any]:
+def first_weights(
+    make: Callable, X: np.ndarray, units: int, seed: int, defaults: bool = False
+) -> dict[str, Any]:
     layer = _built(returned(make(units), "layer"), X, defaults, "kernel_initializer")
     variance = layer.get_weights()[0].var()
     set_weights_by_shape(layer, seed)
@@ -39,14 +41,16 @@ def starts_alike(got: dict[str, Any], want: dict[str, Any], *inputs: Any) -> str
 
 
 def output_and_penalty(
-    make: Callable, X: np.ndarray, units: int, l1: float, l2: float, seed: int, defaults: bool
+    make: Callable, X: np.ndarray, units: int, l1: float, l2: float, seed: int, defaults: bool = False
 ) -> tuple:
     layer = _built(returned(make(units, l1, l2), "layer"), X, defaults, "regularizer", "kernel_initializer")
     set_weights_by_shape(layer, seed)
     return np.asarray(layer(X)), np.float32(sum(layer.losses))
 
 
-def after_a_step(make: Callable, X: np.ndarray, units: int, limit: float, seed: int, defaults: bool) -> tuple:
+def after_a_step(
+    make: Callable, X: np.ndarray, units: int, limit: float, seed: int, defaults: bool = False
+) -> tuple:
     """The gradient is zero, so only a constraint can change the weights."""
     from chainrule.quiet import keras
 
@@ -93,7 +97,7 @@ def drops_in_training(got: list[float], want: Any, X: np.ndarray, units: int, ra
 
 
 def classifier_behaviour(
-    build: Callable, X: np.ndarray, widths: list[int], K: int, rate: float, seed: int, defaults: bool
+    build: Callable, X: np.ndarray, widths: list[int], K: int, rate: float, seed: int, defaults: bool = False
 ) -> tuple:
     model = _built(returned(build(X.shape[1:], widths, K, rate)), X, defaults, "dropout")
     set_weights_by_shape(model, seed)
@@ -169,9 +173,10 @@ def rate_by_step(
     from chainrule.quiet import keras
 
     optimizer = returned(make(lr0, factor, every, num_examples, batch_size), "optimizer")
-    w = keras.Variable(np.zeros(3, np.float32))
-    for gradient in ([1.0, -4.0, 1e-6], [-3.0, 0.0, -1e-6]):  # 0 shows amsgrad, and 1e-6 epsilon
+    w = keras.Variable(np.zeros(2, np.float32))
+    for gradient in ([1.0, -4.0], [-3.0, -1.0]):
         optimizer.apply([keras.ops.array(gradient)], [w])
+    require_default_optimizer(optimizer)
     rates = []
     for step in range(20):
         optimizer.iterations.assign(step)

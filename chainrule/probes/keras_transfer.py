@@ -16,12 +16,12 @@ def base_shapes(build_base: Callable, input_shape: tuple) -> tuple:
 
 
 def base_features(build_base: Callable, images: np.ndarray) -> tuple:
-    """For given weights: the features in both modes, and the running statistics after the one batch."""
+    """The features at test time for given weights, and the running statistics after one training batch."""
     base = returned(build_base(images.shape[1:]))
     set_weights_by_shape(base)
     features = np.asarray(base(images, training=False))
-    in_training = np.asarray(base(images, training=True))
-    return features, in_training, [w.numpy() for w in base.weights if w.name.startswith("moving")]
+    base(images, training=True)
+    return features, [w.numpy() for w in base.weights if w.name.startswith("moving")]
 
 
 def _tiny_base(input_shape: tuple, functional: bool = False, dense: bool = False) -> Any:
@@ -55,13 +55,15 @@ def _one_step(model: Any, base: Any, X: np.ndarray, y: np.ndarray, lr: float) ->
     in_base = [id(weight) for weight in base.weights]
     if not moved.keys() > set(in_base):
         raise ValueError("the model must hold `base` itself, and a head")
+    kind = type(model.optimizer).__name__
+    if kind in ("AdamW", "Adamax", "Lion"):  # their first step is the same as Adam's
+        raise ValueError(f"the optimizer is {kind}, and the exercise asks for Adam")
     convs = [layer for layer in base.layers if isinstance(layer, keras.layers.Conv2D)]
     return (
         loss,
         round(float(max(step for key, step in moved.items() if key not in in_base)) / lr, 1),
         np.round([moved[id(layer.kernel)] / lr for layer in convs], 1),
         sum(bool(moved[id(weight)]) for weight in base.get_layer("norm").weights),
-        type(model.optimizer).__name__,  # a first step cannot tell Adam from AdamW, Adamax or Lion
     )
 
 
@@ -76,21 +78,35 @@ def classifier_step(
     return probabilities(model, X), *_one_step(model, base, X, y, lr)
 
 
-def copy_and_original(frozen_copy: Callable, X: np.ndarray, functional: bool) -> tuple:
+def copy_and_original(
+    frozen_copy: Callable, X: np.ndarray, functional: bool, partly_frozen: bool = False
+) -> tuple:
     from chainrule.quiet import keras
 
     base = _tiny_base(X.shape[1:], functional)
-    base.get_layer("stem").trainable = not functional
+    base.get_layer("stem").trainable = not partly_frozen
     before = np.asarray(base(X))
     copy = returned(frozen_copy(base))
     copy(keras.Input(X.shape[1:]))  # a Sequential made from a config fails on data until it is built
     shared = {id(weight) for weight in base.weights} & {id(weight) for weight in copy.weights}
-    same = [int(np.allclose(each(X), before, atol=1e-6)) for each in (base, copy)]
-    return *same, len(shared), parameter_counts(copy)[0], parameter_counts(base)[0]
+    if not np.allclose(base(X), before, atol=1e-6):
+        raise ValueError("the base itself no longer computes what it did")
+    return (
+        int(np.allclose(copy(X), before, atol=1e-6)),
+        len(shared),
+        parameter_counts(copy)[0],
+        parameter_counts(base)[0],
+    )
 
 
 def fine_tuning_step(
-    prepare: Callable, X: np.ndarray, y: np.ndarray, num_convs: int, lr: float, softmax: bool, dense: bool
+    prepare: Callable,
+    X: np.ndarray,
+    y: np.ndarray,
+    num_convs: int,
+    lr: float,
+    softmax: bool,
+    dense: bool = False,
 ) -> tuple:
     from chainrule.quiet import keras
 
@@ -104,5 +120,9 @@ def fine_tuning_step(
     old = keras.optimizers.Adam(10 * lr)
     model.compile(optimizer=old, loss=loss)
     prepare(model, base, num_convs, lr)
-    dense_trains = dense and base.get_layer("mix").trainable
-    return *_one_step(model, base, X, y, lr), model.optimizer is not old, dense_trains
+    if dense and base.get_layer("mix").trainable:
+        raise ValueError("a dense layer in the base is trainable")
+    step = _one_step(model, base, X, y, lr)
+    if model.optimizer is old and np.isclose(old.learning_rate.numpy(), lr):
+        raise ValueError("the model still has its old optimizer, and the exercise asks for a new one")
+    return step

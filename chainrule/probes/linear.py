@@ -33,14 +33,16 @@ def with_wave_loss(linear_loss: Callable, W: Any, X: Any, y: Any, reg: float) ->
     return linear_loss(W, X, y, reg, wave_loss)
 
 
-def descend_a_bowl(sgd: Callable, W: np.ndarray, X: Any, y: Any, batches: Any, lr: float) -> Any:
-    """The batch sets a steep bowl's centre. Returns the two results, the caller's W, and the calls made."""
+def descend_a_bowl(
+    sgd: Callable, W: np.ndarray, X: Any, y: Any, batches: Any, lr: float, steepness: float = 1
+) -> Any:
+    """The batch sets the bowl's centre. Returns the two results, the caller's W, and the calls made."""
     calls = []
 
     def objective(W: np.ndarray, X: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
         calls.append(len(X))
         gap = W - np.mean(X * np.cos(y)[:, None], axis=0)[:, None]
-        return 100 * float(np.log(np.cosh(gap)).sum()), 100 * np.tanh(gap)
+        return steepness * float(np.log(np.cosh(gap)).sum()), steepness * np.tanh(gap)
 
     result = sgd(objective, W, X, y, batches, lr)
     if not isinstance(result, tuple | list) or len(result) != 2:

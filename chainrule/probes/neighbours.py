@@ -32,14 +32,17 @@ def validate_with_largest_gap(cross_validate: Callable, X: Any, y: Any, ks: Any,
     return cross_validate(X, y, ks, folds, largest_gap)
 
 
-def _tallied_gap(tally: Path, A: np.ndarray, B: np.ndarray) -> np.ndarray:
+def _tallied_gap(tally: Path, gap: Callable, A: np.ndarray, B: np.ndarray) -> np.ndarray:
     with tally.open("ab") as file:
         file.write(b".")
-    return uphill_gap(A, B)
+    return gap(A, B)
 
 
-def count_distance_calls(cross_validate: Callable, X: Any, y: Any, ks: Any, folds: Any) -> tuple[Any, int]:
+def count_distance_calls(
+    cross_validate: Callable, X: Any, y: Any, ks: Any, folds: Any, uphill: bool = False
+) -> tuple[Any, int]:
     """The tally is a file, so that calls from a pool of processes count too."""
     with tempfile.TemporaryDirectory() as folder:
         (tally := Path(folder, "calls")).touch()
-        return cross_validate(X, y, ks, folds, functools.partial(_tallied_gap, tally)), tally.stat().st_size
+        distance = functools.partial(_tallied_gap, tally, uphill_gap if uphill else largest_gap)
+        return cross_validate(X, y, ks, folds, distance), tally.stat().st_size
