@@ -154,7 +154,9 @@ def _entry(numbers: Numbers) -> Difference:
     mine, right = got[at].item(), want[at].item()
     digits = 5 if f"{mine:.5g}" != f"{right:.5g}" else 12
     mine, right = (f"{each:z.{digits}g}" if isinstance(each, float) else each for each in (mine, right))
-    text = f"{label}{list(at) if at else ''} is {mine}, expected {right}"
+    # An index after "w after step 2" would seem to belong to the 2.
+    index = "" if not at else f", at {list(at)}," if label.count(" ") > 1 else list(at)
+    text = f"{label}{index} is {mine}, expected {right}"
     if at:
         text += f" ({wrong.sum()} of {wrong.size} entries differ)"
     vague = "wrong values" if at else "the wrong value"

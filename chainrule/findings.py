@@ -26,6 +26,7 @@ class Finding(NamedTuple):
     symptom: str = ""  # set where a mistake is known by its symptom rather than by its output
     telling: bool = True  # False for a symptom that many unlike bugs share
     difference: Difference | None = None
+    is_band: bool = False  # the credit is for how good the result is, and not for a right one
 
 
 def differs(case: Case, got: Any, want: Any, label: str = "") -> Difference | None:
@@ -110,5 +111,5 @@ def _property(case: Case, outcome: Outcome) -> Finding:
         return Finding(1.0)
     if isinstance(complaint, Partial):  # any weak entry to a challenge lands in some band
         credit, message = complaint
-        return Finding(credit, message, message, f"partial {credit}", telling=False)
+        return Finding(credit, message, message, f"partial {credit}", telling=False, is_band=True)
     return Finding(0.0, complaint, complaint, complaint)

@@ -32,6 +32,7 @@ def judge(recording: Recording, outcomes: list[Outcome], hidden: bool = False) -
         verdict.failures = _failures(
             verdict, calls, mistakes.recognize(recording, outcomes, findings), hidden
         )
+        verdict.drop_stray_hints()
     return verdict
 
 
@@ -62,11 +63,7 @@ def _failures(
         elif not hidden and outcome.status != Status.STOPPED:
             failure.retry = f'check.rerun({case.call.functions[0]}, "{case.name}")'
         failures[case.name] = failure
-    first, *others = failures.values()
-    for failure in others:  # in a special case, unlike bugs can show one pattern
-        if failure.basis == Basis.PATTERN and failure.mistake != first.mistake:
-            failure.forget_hint()
-    return [first, *others]
+    return list(failures.values())
 
 
 def _unmarkable(recording: Recording, outcomes: list[Outcome], hidden: bool) -> Verdict | None:

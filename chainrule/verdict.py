@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 RULE_CREDIT = 0.5  # what right values keep when they came from a loop or an oversized temporary
+MOST_TRAPS = 2
 
 
 class VerdictStatus(StrEnum):
@@ -97,6 +98,14 @@ class Verdict:
             broken = next((failure.rule for failure in self.failures if failure.rule), "a broken rule")
             values += f"; {broken} halves this"
         return f"{values}: {self.score:g} of {self.points:g} point{'' if self.points == 1 else 's'}"
+
+    def drop_stray_hints(self) -> None:
+        """In a special case, unlike bugs can show one pattern. A bug that springs many traps fits none."""
+        traps = {failure.hint for failure in self.failures if failure.basis == Basis.TRAP}
+        for failure in self.failures:
+            strays = failure.basis == Basis.PATTERN and failure.mistake != self.failures[0].mistake
+            if strays or (failure.basis == Basis.TRAP and len(traps) > MOST_TRAPS):
+                failure.forget_hint()
 
     def told(self) -> list[Failure]:
         """The failures as they are shown: each cause once, then the other cases by name, then the rules."""

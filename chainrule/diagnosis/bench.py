@@ -10,7 +10,8 @@ import numpy as np
 
 from chainrule import calling, codec, sources
 from chainrule.cases import Case, Outcome, Status
-from chainrule.compare import Difference
+from chainrule.compare import Difference, Numbers
+from chainrule.diagnosis import steps
 from chainrule.diagnosis.mistakes import is_distinctive
 from chainrule.diagnosis.outputs import outputs_of
 from chainrule.diagnosis.search import Mends
@@ -39,7 +40,14 @@ class Bench:
         self.wrong = wrong_outputs(case, self.outcome)
         self.first, found = next(iter(self.wrong.items()), ("", None))
         # Whether the first wrong output has values that no edit could hit by chance.
-        self.exact = bool(found and found.numbers and is_distinctive(found.numbers.want))
+        self.exact = bool(found and found.numbers and self._is_hard_to_hit(found.numbers))
+
+    def _is_hard_to_hit(self, numbers: Numbers) -> bool:
+        """A few values that are picked from the inputs are not, however many digits they have."""
+        due = numbers.want[numbers.wrong]
+        given = (np.asarray(each) for each in steps.arrays(codec.decode(self.case.call.inputs)))
+        picked = any(each.dtype.kind == "f" and np.isin(due, each).all() for each in given)
+        return is_distinctive(due) and (due.size > 8 or not picked)
 
     def run(self, case: Case) -> Outcome:
         try:
@@ -76,10 +84,14 @@ class Bench:
         return True
 
     def test_of_edits(self) -> Callable[[], Mends]:
-        """An edit must pass every case, unless it makes an output exactly right where chance could not."""
-        return functools.partial(self._mends, list(filter(self.passes, self.others)))
+        return functools.partial(self._mends, self.passed)
+
+    @functools.cached_property
+    def passed(self) -> list[Case]:
+        return list(filter(self.passes, self.others))
 
     def _mends(self, passed: list[Case]) -> Mends:
+        """An edit must pass every case, unless it makes an output exactly right where chance could not."""
         case, after = self.case, self.run(self.case)
         if self.exact and not self._first_is_right(case, after):
             return Mends.NOTHING

@@ -20,6 +20,7 @@ class Spot(NamedTuple):
     """A node, and where in its function it hangs."""
 
     function: Any
+    tree: ast.FunctionDef
     node: Any
     parent: ast.AST
     field: str
@@ -69,7 +70,7 @@ def _spots(trees: Trees, trace: Trace) -> Iterator[Spot]:
             for field, value in ast.iter_fields(parent):
                 for index, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
                     if isinstance(node, ast.expr | ast.stmt) and field != "func":
-                        yield Spot(function, node, parent, field, index, trace.form(function, node))
+                        yield Spot(function, tree, node, parent, field, index, trace.form(function, node))
 
 
 def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
@@ -118,7 +119,9 @@ def _moves(spot: Spot) -> Iterator[edits.Edit]:
 
 
 def _omissions(spot: Spot) -> Iterator[edits.Edit]:
-    return edits.omissions(spot.node, spot.form) if spot.is_value else iter(())
+    is_measured = isinstance(spot.parent, ast.Call) and edits.called(spot.parent) == "len"
+    found = edits.omissions(spot.node, spot.form) if spot.is_value else ()
+    return (each for each in found if not (is_measured and each[1] == kinds.TRANSPOSE))
 
 
 class Editor:

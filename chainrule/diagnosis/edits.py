@@ -317,13 +317,12 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
         yield _numpy("copy", node), kinds.IN_PLACE
     if kind in ("int", "ints", "") and not isinstance(node, ast.Compare):
         yield from ((ast.BinOp(node, op(), ast.Constant(1)), kinds.BY_ONE) for op in (ast.Add, ast.Sub))
-    if kind in ("ints", "floats", "float"):
-        yield _numpy("abs", node), filled(kinds.NO_FUNCTION, "an absolute value")
     if kind not in ("other", "int"):  # a size or a bound can be right just by being large enough
         yield ast.UnaryOp(ast.USub(), node), kinds.SIGN
+        yield _numpy("abs", node), filled(kinds.NO_FUNCTION, "an absolute value")  # it can mend a sign too
         yield from ((ast.BinOp(node, op(), ast.Constant(2)), kinds.FACTOR) for op in (ast.Mult, ast.Div))
         yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in ROOTS.items())
-    if kind == "other" and isinstance(node, ast.Call):
+    if kind == "other" and isinstance(node, ast.Call) and called(node) not in ("tuple", "list"):
         yield ast.Subscript(node, ast.Constant(0), ast.Load()), kinds.WRAPPED
     if kind == "floats":
         for axis in (0, -1):

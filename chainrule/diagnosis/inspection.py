@@ -14,7 +14,8 @@ from chainrule.diagnosis import kinds, reading, steps, unused
 from chainrule.diagnosis.bench import Bench
 from chainrule.diagnosis.candidates import Editor
 from chainrule.diagnosis.progress import Progress, confirmed, progress
-from chainrule.diagnosis.search import Mends, search, told
+from chainrule.diagnosis.search import Mends, search
+from chainrule.diagnosis.telling import told
 from chainrule.diagnosis.words import Cause
 from chainrule.findings import assess
 from chainrule.verdict import KNOWN, Basis, Failure, Verdict
@@ -38,7 +39,7 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         failure = failures.get(case.name)
         if not failure or outcome.status not in (Status.RETURNED, Status.RAISED, Status.CHANGED):
             continue
-        if assess(case, outcome).symptom.startswith("partial"):  # a challenge
+        if assess(case, outcome).is_band:  # of a challenge
             continue
         plain = [cases.to_plain(dataclasses.replace(each, mistakes={})) for each in recording.cases]
         inputs = codec.encode((plain, index, failure.basis in KNOWN))
@@ -86,8 +87,7 @@ def add_details(hidden: Verdict, visible: Verdict) -> None:
                     twin, mistake=failure.mistake, hint=failure.hint, basis=failure.basis
                 )
             hidden.failures[index] = twin
-        elif failure.basis == Basis.PATTERN and failure.mistake != hidden.failures[0].mistake:
-            failure.forget_hint()
+    hidden.drop_stray_hints()
     # The first is told in full, so let it be one of which something can be said.
     hidden.failures.sort(key=lambda each: (bool(each.rule), each.case not in twins and not each.hint))
 
@@ -99,7 +99,7 @@ def inspect(*arguments: Any) -> list[str | bool]:
     case = every[index]
     with contextlib.redirect_stdout(io.StringIO()), np.errstate(all="ignore"):
         bench = Bench(every, case, dict(zip(case.call.functions, functions, strict=True)))
-        trees = sources.definitions(functions)
+        trees = sources.definitions(_in_its_cell(bench.namespace))
         trace = steps.watch(case.call, bench.namespace, trees) if bench.quick else steps.Trace(set())
         ran = {f: tree for f, tree in trees.items() if not bench.quick or trace.entered(f)}
         broken = steps.first_broken(trace.seen) if trace.seen and _is_broken(bench) else Cause()
@@ -127,6 +127,13 @@ def inspect(*arguments: Any) -> list[str | bool]:
         return [*broken, "" if broken.hint else f"{so_far.text} {idle}".strip(), False]
 
 
+def _in_its_cell(namespace: dict[str, Any]) -> list[Callable]:
+    """A probe may also be given an earlier exercise's function, whose lines have numbers of their own."""
+    files = {name: getattr(getattr(f, "__code__", None), "co_filename", "") for name, f in namespace.items()}
+    first = next(iter(files.values()))
+    return [f for name, f in namespace.items() if files[name] == first or name.endswith("_backward")]
+
+
 def _is_broken(bench: Bench) -> bool:
     """Whether a NaN or an infinity stands where a number is expected."""
     found = assess(bench.case, bench.outcome).difference
@@ -136,7 +143,8 @@ def _is_broken(bench: Bench) -> bool:
 def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Progress) -> tuple[Cause, Mends]:
     case = bench.case
     numbers = sum(map(np.size, steps.arrays(case.want)))
-    is_sure = bench.exact or (numbers > 8 and not case.hint)  # a trap's few special entries are easily hit
+    # A trap's few special entries are easily hit, but not the results of three cases.
+    is_sure = bench.exact or (numbers > 8 and not case.hint) or len(bench.others) - len(bench.passed) > 1
     by_chance = kinds.BY_LUCK if case.judge else set() if is_sure else kinds.BY_CHANCE
     candidates = Editor(trees, trace, bench.exact).candidates(so_far.suspects)
     best = search(
@@ -147,4 +155,4 @@ def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Prog
     )
     if not best:
         return Cause(), Mends.NOTHING
-    return told([each.candidate for each in best], bench.exact), best[0].mends
+    return told([each.candidate for each in best], bench.exact, so_far.relies_on), best[0].mends

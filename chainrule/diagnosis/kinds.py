@@ -44,7 +44,7 @@ RESET = Cause("carried a value through a loop", "`%s` is not reset, so each pass
 STALE = Cause("kept a stale value in a loop", "this loop keeps using the `%s` that was computed before it")
 RESTART = Cause("reset a value inside a loop", "%s starts afresh on every pass of the loop")
 NO_FUNCTION = Cause("left out a function", "%s is missing at {}")
-INVERSE = Cause(NO_FUNCTION.name, "%s is missing at {}, unless it got %s too many on its way there")
+INVERSE = Cause("had a function missing or extra", "%s is missing at {}, unless it got %s too many earlier")
 NO_SUM = Cause("left out a sum or a mean", "the entries of {} are not yet summed along an axis")
 WRAPPED = Cause("used a container for its content", "{} is a tuple or a list, and what you need is inside it")
 LEAVES = Cause("confused break and continue", "`break` ends the whole loop, and `continue` only this pass")
@@ -61,8 +61,9 @@ CEILING = Cause("left out a last, partial piece", "{} rounds down, so a remainde
 NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor, in which `%s` has a part")
 # Any line of a product can make up for these, so one that helps is not yet the faulty one.
 SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
+RIVALLED = {*SCALINGS, VARIABLE.name}
 # These can hit a few whole numbers without being right. More can satisfy a judge, who accepts a range.
-BY_CHANCE = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, VARIABLE)}
+BY_CHANCE = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, INVERSE, VARIABLE)}
 BY_LUCK = BY_CHANCE | {each.name for each in (ADD_ON, OVERWRITE, SEQUENCE)}
 
 

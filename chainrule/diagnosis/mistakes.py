@@ -56,7 +56,7 @@ def _is_fingerprint(case: Case, found: Difference | None) -> bool:
     """Whether the wrong values identify a computation. One that is picked from the inputs does not."""
     if not found or not found.numbers:
         return False
-    values = found.numbers.got[found.numbers.wrong]
+    values = np.unique(found.numbers.got[found.numbers.wrong])
     if values.size == 1 and steps.fingerprint(float(values[0])) in steps.marks(
         codec.decode(case.call.inputs)
     ):

@@ -1,6 +1,7 @@
 """Describe a wrong result: which outputs are right, and how and where the first wrong one differs."""
 
 import itertools
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -45,6 +46,13 @@ def outputs_of(case: Case, got: Any, hidden: bool = False) -> dict[str, tuple[An
     return outputs
 
 
+def _named(outputs: Collection[str]) -> str:
+    """Semicolons keep long names apart."""
+    return (
+        "; ".join(outputs) if any(name.count(" ") > 3 or "," in name for name in outputs) else listed(outputs)
+    )
+
+
 def _swapped(case: Case, wrong: dict[str, tuple[Any, Any]]) -> Cause:
     for name, other in itertools.combinations(wrong, 2):
         (got, want), (other_got, other_want) = wrong[name], wrong[other]
@@ -76,7 +84,7 @@ def describe(case: Case, got: Any, found: Difference, hidden: bool) -> Failure:
             cause = patterns.of_shapes(np.asarray(mine), np.asarray(right))
     if len(outputs) > 1:
         if wrong and (correct := [name for name in outputs if name not in wrong]):
-            lines.append(f"Right: {listed(correct)}. Wrong: {listed(wrong)}.")
+            lines.append(f"Right: {_named(correct)}. Wrong: {_named(wrong)}.")
         if (swap := _swapped(case, wrong)).hint:
             cause = swap
     failure.text = "\n".join(lines)

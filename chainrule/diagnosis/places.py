@@ -30,7 +30,7 @@ def _by_inputs(want: np.ndarray, inputs: dict[str, np.ndarray]) -> Iterator[Regi
             yield value > 0, f"where `{name}` is positive"
 
 
-def _by_position(shape: tuple[int, ...]) -> Iterator[Region]:
+def _by_position(shape: tuple[int, ...], widths: set[int]) -> Iterator[Region]:
     index = np.indices(shape, sparse=True)
     names = {1: ["entry"], 2: ["row", "column"], 3: ["example", "step"], 4: ["example", "row", "column"]}
     for at, length, name in zip(index, shape, names.get(len(shape), []), strict=False):
@@ -45,7 +45,7 @@ def _by_position(shape: tuple[int, ...]) -> Iterator[Region]:
         inside = np.minimum(*(np.minimum(index[a], shape[a] - 1 - index[a]) for a in (1, 2)))
         borders = (inside < width for width in (1, 2, 3))
         yield from ((border, "along the border") for border in borders if border.mean() < 0.8)
-    if shape[-1] % 4 == 0 and shape[-1] > 4:
+    if shape[-1] / 4 in widths - {1}:  # as with the gates of an LSTM
         quarter = index[-1] // (shape[-1] // 4)
         for chosen in (*itertools.combinations(range(4), 1), *itertools.combinations(range(4), 2)):
             which = " and ".join(QUARTERS[each] for each in chosen)
@@ -58,8 +58,9 @@ def where(numbers: Numbers, inputs: dict[str, np.ndarray]) -> str:
     if wrong.all() or wrong.size < 4:
         return ""
     fitting = []
+    widths = {each.shape[-1] for each in inputs.values() if each.ndim}
     zeros = (want == 0, "where a 0 is expected")
-    for region, text in (*_by_inputs(want, inputs), *_by_position(want.shape), zeros):
+    for region, text in (*_by_inputs(want, inputs), *_by_position(want.shape, widths), zeros):
         region = np.broadcast_to(region, want.shape)
         # A large region holds a few scattered errors by chance.
         share = 0.5 if region.mean() < 0.5 else 0.85 if want.dtype.kind == "f" else 1

@@ -16,13 +16,11 @@ import numpy as np
 from chainrule import sources
 from chainrule.diagnosis import edits, kinds
 from chainrule.diagnosis.candidates import IN_TIME, Candidate
-from chainrule.diagnosis.steps import Form, Trees
-from chainrule.diagnosis.words import Cause, listed, quoted
+from chainrule.diagnosis.steps import Trees
 
 SECONDS = 0.4  # of CPU time, for the whole search
 ONE_TRY = 0.15  # of that time, since an edit can make a loop endless
 RIVALS = 0.2  # of that time, to look for other edits that do as well as a good one
-RIVALLED = {*kinds.SCALINGS, kinds.VARIABLE.name}  # the kinds that can make up for a bug on another line
 
 
 class Mends(IntEnum):
@@ -80,47 +78,11 @@ def search(
                 is_packed = isinstance(spot.node, ast.Name) and isinstance(spot.parent, ast.Tuple)
                 gained = 0 if is_packed else len(after - before)
                 found.append(Found(result, gained - 3 * len(before - after), candidate))
-                if result == Mends.EVERYTHING and before <= after and candidate.cause.name not in RIVALLED:
+                if (
+                    result == Mends.EVERYTHING
+                    and before <= after
+                    and candidate.cause.name not in kinds.RIVALLED
+                ):
                     end = min(end, started + RIVALS * SECONDS)
     best = max((each[:2] for each in found), default=None)
     return [each for each in found if each[:2] == best]
-
-
-def told(equals: list[Candidate], exact: bool) -> Cause:
-    spots, _, cause = equals[0]
-    # A bug can be made up for further along, and the cases cannot say which line its writer got wrong.
-    rivals = [
-        each
-        for each in equals[1:]
-        if len(each.spots) == len(spots) and not isinstance(each.spots[0].node, ast.Tuple)
-        if each.cause.name != cause.name or cause.name in RIVALLED
-    ]
-    lines = sorted({each.spots[0].node.lineno for each in (equals[0], *rivals)})
-    if len(lines) > 1:
-        where = f"on line {listed(lines, 'or')}"
-        if (
-            exact
-            and cause.name in kinds.SCALINGS
-            and all(each.spots[0].form != Form("int") for each in equals)
-        ):
-            return Cause(
-                kinds.FACTOR.name, f"One factor or term is missing or extra. It can be mended {where}."
-            )
-        return Cause("", f"It is one small change away from right, {where}.")
-    node, parent = spots[0].node, spots[0].parent
-    if cause.name == kinds.VARIABLE.name and any(each.cause == kinds.BY_ONE for each in rivals):
-        cause = kinds.VALUE
-    if cause == kinds.NUMBER and getattr(getattr(parent, "value", None), "attr", "") == "shape":
-        node, parent, cause = parent, node, kinds.LENGTH
-    what = quoted(node)
-    if isinstance(node, ast.Constant | ast.UnaryOp) and cause.name in (kinds.NUMBER.name, kinds.SIGN.name):
-        what = quoted(parent) if isinstance(parent, ast.expr | ast.Assign | ast.keyword) else what
-    elif isinstance(node, ast.Name | ast.Constant) and isinstance(parent, ast.expr) and len(spots) == 1:
-        what += f" in {quoted(parent)}"
-    lines = sorted({spot.node.lineno for spot in spots})
-    hint = f"On line {lines[0]}, {cause.hint.replace('{}', what)}"
-    hint += "" if hint.endswith("?") else "."
-    if len(spots) > 1:
-        again = f"on line{'s' * (len(lines) > 2)} {listed(lines[1:])}" if lines[1:] else "again on that line"
-        hint += f" The same happens {again}."
-    return Cause(cause.name, hint)

@@ -103,7 +103,7 @@ def fingerprint(value: Any) -> int | None:
         return None
     if not np.isfinite(flat).any():
         return None
-    flat = np.where(np.isinf(flat), np.pi, flat).astype(float)
+    flat = np.nan_to_num(flat.astype(float), nan=np.nan, posinf=np.e, neginf=np.pi)
     weights = _weights(flat.size)
     total = flat @ weights + np.abs(flat) @ weights[::-1] / 3
     return zlib.crc32(f"{flat.size} {total:.6e}".encode()) if abs(total) > 1e-10 else None

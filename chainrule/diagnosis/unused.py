@@ -8,11 +8,12 @@ from chainrule.diagnosis.steps import Trees, targets
 from chainrule.diagnosis.words import Cause, listed
 
 IGNORED = "ignored an argument"
+OPTIONAL = {"self", "cache", "rng"}  # a right answer may have no use for these
 
 
 def ignored_argument(trees: Trees) -> Cause:
     for tree in trees.values():
-        if idle := [f"`{a.arg}`" for a in tree.args.args if a.arg not in reads(tree) | {"self", "cache"}]:
+        if idle := [f"`{a.arg}`" for a in tree.args.args if a.arg not in reads(tree) | OPTIONAL]:
             plural = "s" if len(idle) > 1 else ""
             return Cause(IGNORED, f"`{tree.name}` never uses its argument{plural} {listed(idle)}.")
     return Cause()
