@@ -37,7 +37,8 @@ one_hot.mistake(
     "built an identity matrix",
     "return vectors",
     "return np.eye(V)[ids]",
-    hint="Usually it is a (V, V) matrix, such as `np.eye(V)`, of which only T rows are needed.",
+    hint="No array need be larger than the (T, V) result. "
+    "If you build a (V, V) matrix, such as `np.eye(V)`, only T of its rows are needed.",
 )
 one_hot.alternative("by comparison", "return vectors", "return (ids[:, None] == np.arange(V)).astype(int)")
 
@@ -63,7 +64,8 @@ bag_of_words.mistake(
     "counted a repeated token once",
     "row[index] += 1",
     "row[index] = 1",
-    hint="No count is above 1. Note that `+=` with a list of indices touches each entry once.",
+    hint="No count is above 1, though every repeat should add to it. "
+    "If you use `+=` with a list of indices, it touches each entry once.",
 )
 bag_of_words.mistake(
     "left out the unknown tokens",
@@ -310,7 +312,7 @@ positive_probability.mistake(
     "skipped TF-IDF",
     "tfidf(bag_of_words(documents, len(vocabulary)), idf)",
     "bag_of_words(documents, len(vocabulary))",
-    hint="The classifier was given raw counts. One stage is missing.",
+    hint="These are the probabilities for raw counts. Which vectors was the classifier trained on?",
 )
 positive_probability.mistake(
     "returned the probability of class 0",

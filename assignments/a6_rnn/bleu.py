@@ -67,7 +67,8 @@ clipped_matches.mistake(
     "counted each n-gram once",
     "(found & allowed).total()",
     "len(found & allowed)",
-    hint="An n-gram that the candidate and a reference both repeat counts more than once.",
+    hint="The matches are what you would get by counting each n-gram once. "
+    "One that the candidate and a reference both repeat should count more than once.",
 )
 clipped_matches.mistake(
     "dropped the last n-gram",
@@ -85,7 +86,8 @@ clipped_matches.mistake(
     "read only the first reference",
     "in references:",
     "in references[:1]:",
-    hint="Matches in the later references are missed. Any one of them can allow an n-gram.",
+    hint="The matches are what the first reference alone would give. "
+    "Any one of the references can allow an n-gram.",
 )
 clipped_matches.mistake(
     "gave a short candidate a negative total",
@@ -97,7 +99,8 @@ clipped_matches.mistake(
     "ran the words together",
     "tuple(words[start : start + n])",
     '"".join(words[start : start + n])',
-    hint='Runs of different words match if they have the same letters, as "a nice" and "an ice" do.',
+    hint='The matches are what you would get if "a nice" and "an ice" were the same run. '
+    "Runs must match word by word, and not just in their letters.",
 )
 clipped_matches.alternative(
     "with lists",

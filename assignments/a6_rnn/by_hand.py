@@ -42,7 +42,8 @@ latch_weights.mistake(
     "chose weights for faint noise only",
     ANSWER,
     "20.0, 12.0, 0.0",
-    hint="The noise outweighs the old state. How loud can the noise's term in the sum get?",
+    hint="Steady noise pulls the state off its command. "
+    "The old state must clearly outweigh the rest of the sum. How loud can the noise's term get?",
 )
 latch_weights.alternative("with one large setting for every noise", ANSWER, "1000, 950, 0")
 latch_weights.alternative(
@@ -77,7 +78,8 @@ forget_bias_for.mistake(
     "took the gate for the share that is forgotten",
     "f / (1 - f)",
     "(1 - f) / f",
-    hint="The sign is wrong. Despite its name, the forget gate is the share that is kept.",
+    hint="The sign is wrong: the sigmoid of this bias is the share that one step loses. "
+    "Despite its name, the forget gate is the share that is kept.",
 )
 forget_bias_for.mistake(
     "lost the same amount at each step",

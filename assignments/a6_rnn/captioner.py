@@ -78,7 +78,7 @@ additive_attention.mistake(
     "skipped the tanh in the backward pass",
     " * (1 - t**2)",
     "",
-    hint="du is right, but what lies before the tanh is not. Its slope is missing.",
+    hint="The gradients of what lies before the tanh are what you would get without its slope.",
 )
 additive_attention.mistake(
     "averaged the state's gradient over the places",
@@ -216,7 +216,8 @@ caption_loss.mistake(
     "counted the padding",
     "targets != PAD",
     "targets >= 0",
-    hint="Targets that are PAD are in your mean. Mask them out.",
+    hint="The loss is the mean over all targets, PAD included. "
+    "The mask must leave out just those that are PAD.",
 )
 caption_loss.mistake(
     "masked by the inputs",
@@ -332,7 +333,7 @@ greedy_captions.mistake(
     "stopped once every caption had ended",
     "        alphas.append(alpha)\n",
     "        alphas.append(alpha)\n        if (word == END).all():\n            break\n",
-    hint="The loop stops once every row has chosen END. It should take all of the steps.",
+    hint="The results end at the step where every row has chosen END. They should hold all of the steps.",
 )
 greedy_captions.alternative(
     "filling arrays",

@@ -67,7 +67,7 @@ gru_step.mistake(
     "left the reset gate out of dWh",
     "(r * h).T",
     "h.T",
-    hint="Only the last block of `dWh` is wrong. What did those weights multiply?",
+    hint="In `dWh`, only the last block is wrong. What did those weights multiply?",
 )
 gru_step.alternative(
     "with two affine layers",

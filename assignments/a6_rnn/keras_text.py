@@ -87,7 +87,8 @@ multi_hot_vectorizer.mistake(
     "dropped repeated sentences",
     "adapt(sentences)",
     "adapt(sorted(set(sentences)))",
-    hint="A sentence that occurs several times was counted once, which changes the commonest tokens.",
+    hint="The vocabulary is what you would get if a repeated sentence counted once. "
+    "Every one of `sentences` counts towards the commonest tokens.",
 )
 multi_hot_vectorizer.alternative("listing the lengths", "ngrams=ngrams", "ngrams=tuple(range(1, ngrams + 1))")
 

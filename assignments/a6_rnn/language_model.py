@@ -194,7 +194,8 @@ sample.mistake(
     "rng.choice(len(p), p=p)",
     "p.argmax()",
     hint="Nothing is left to chance. "
-    "Usually the best token is simply taken, or each call seeds a generator of its own.",
+    "Even the best token should come only as often as its probability says, so each call needs a fresh "
+    "draw from `rng`.",
 )
 sample.mistake(
     "overflowed the softmax",
@@ -291,8 +292,8 @@ generate.mistake(
     "applied the temperature twice",
     "sample(scores, ",
     "sample(scores / temperature, ",
-    hint="Tokens are drawn that have next to no probability. "
-    "One cause is to divide by the temperature, and then have `sample` do so again.",
+    hint="Tokens are drawn that have next to no probability at this temperature. "
+    "If you divide the scores by it, note that `sample` does so again.",
 )
 generate.alternative(
     "with its own draw, reading after it writes",

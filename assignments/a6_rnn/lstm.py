@@ -68,7 +68,7 @@ lstm_step.mistake(
     "dropped the cell's gradient from the next step",
     "dc_next + dh_next",
     "dh_next",
-    hint="`dc_next` is not used. Two gradients arrive at the new cell.",
+    hint="`dc_next` has no effect on the results. Two gradients arrive at the new cell, and they add up.",
 )
 lstm_step.mistake(
     "dropped the cell's gradient through h",
@@ -86,7 +86,8 @@ lstm_step.mistake(
     "passed the cell's gradient back without the forget gate",
     "dc_whole * f, x.T",
     "dc_whole, x.T",
-    hint="Only `dc` is wrong. The old cell was multiplied by something on its way into the new one.",
+    hint="`dc` equals the new cell's whole gradient. "
+    "The old cell was multiplied by something on its way into the new one.",
 )
 lstm_step.mistake(
     "wrote a tanh that overflows",

@@ -117,7 +117,8 @@ reverse_within.mistake(
     "reversed the padding too",
     "np.where(t < length, length - 1 - t, t)",
     "length - 1 - t",
-    hint="The real steps are right, but the padding moved: a negative index counts from the end.",
+    hint="The real steps are right, but the padding is reversed too, and should stay as it is. "
+    "If an index goes below 0, it counts from the end.",
 )
 reverse_within.mistake(
     "set the padding to zero",
@@ -206,7 +207,8 @@ bidirectional.mistake(
     "did not reverse the leftward dx back",
     "reverse_within(dx_left, lengths)",
     "dx_left",
-    hint="The weights' gradients are right, but the two parts of `dx` are not in the same time order.",
+    hint="The two parts of `dx` are not in the same time order. "
+    "In which order did the leftward LSTM read `x`?",
 )
 bidirectional.alternative(
     "as two stacks of one layer",

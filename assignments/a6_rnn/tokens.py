@@ -159,7 +159,7 @@ def _(rng: Rng) -> Inputs:
 @stem.case(
     "the stem ends in a letter of the suffix",
     hint="The stem ends in a letter of the suffix here, and keeps it. "
-    "Note that `rstrip` takes a set of letters.",
+    "If you use `rstrip`, it takes a set of letters.",
 )
 def _(rng: Rng) -> Inputs:
     return (word(rng) + "ning",)
@@ -184,7 +184,8 @@ stem.mistake(
     "stripped characters instead of a suffix",
     "removesuffix",
     "rstrip",
-    hint="Too much is cut off: `rstrip` takes a set of characters, and not a suffix.",
+    hint="The stem loses letters that the suffix has too. "
+    "If you use `rstrip` or `strip`, they take a set of characters, and not a suffix.",
 )
 stem.mistake(
     "replaced the suffix everywhere",
@@ -220,8 +221,8 @@ stem.mistake(
     "gave up at a rule that did not fit",
     "if word.endswith(suffix) and len(word) - len(suffix) >= 3:",
     "if word.endswith(suffix):\n            if len(word) - len(suffix) < 3:\n                break",
-    hint="The search ends at the first suffix that matches, even when too little stands before it. "
-    "A later rule can still fit.",
+    hint="A word comes back unchanged when too little stands before the first suffix that matches. "
+    "Each rule counts the characters before its own suffix, so a later one can still fit.",
 )
 stem.alternative(
     "with a slice",

@@ -37,7 +37,8 @@ commonest_pair.mistake(
     "ignored the words' counts",
     "+= count",
     "+= 1",
-    hint="Every word counted once, however often it occurs in the text.",
+    hint="This is the pair that would win if `counts` had no effect. "
+    "A word's pairs count as often as the word occurs, and the largest total wins.",
 )
 commonest_pair.mistake(
     "gave a tie to the first pair seen",
@@ -55,13 +56,15 @@ commonest_pair.mistake(
     "overwrote a pair's total",
     "+= count",
     "= count",
-    hint="A pair holds the count of one word. It occurs in several, and their counts add up.",
+    hint="This is the pair that would win if each pair kept the count of just one word. "
+    "Its total adds up over every position in every word.",
 )
 commonest_pair.mistake(
     "counted a pair once per word",
     "zip(symbols, symbols[1:], strict=False)",
     "set(zip(symbols, symbols[1:]))",
-    hint="A pair that stands twice in one word was counted once for it.",
+    hint="This is the pair that would win if a pair counted once per word. "
+    "It counts at each position, even where two overlap.",
 )
 commonest_pair.mistake(
     "broke the tie by the joined pair",
@@ -137,7 +140,8 @@ merge_pair.mistake(
     "never found the pair",
     "tuple(symbols[at : at + 2])",
     "symbols[at : at + 2]",
-    hint="Nothing is merged. Check the test for a match: a list never equals a tuple, whatever they hold.",
+    hint="The result has nothing merged. "
+    "If your test for a match compares a list with a tuple, they are never equal, whatever they hold.",
 )
 merge_pair.mistake(
     "compared the joined text",
@@ -198,7 +202,8 @@ build_vocabulary.mistake(
     "counted documents instead of occurrences",
     "for token in document)",
     "for token in set(document))",
-    hint="A token that is repeated within a document was counted once.",
+    hint="The ranking is what you would get by counting documents. "
+    "A token counts each time that it occurs, even within one document.",
 )
 build_vocabulary.mistake(
     "cut the list before breaking the ties",
@@ -257,14 +262,14 @@ encode.mistake(
     "gave no id for unknown tokens",
     "token, 0)",
     "token)",
-    hint="An unknown token became `None`. See the second argument of `dict.get`.",
+    hint="An unknown token became `None`, and needs an id. If you use `dict.get`, see its second argument.",
 )
 encode.mistake(
     "added unknown tokens to the vocabulary",
     "vocabulary.get(",
     "vocabulary.setdefault(",
-    hint="Looking up a token changes the vocabulary, as `setdefault` or an assignment does. "
-    "It should only be read.",
+    hint="`tokens` and `vocabulary` should only be read, and the ids go in a new list. "
+    "If you look tokens up with `setdefault`, it adds the unknown ones.",
 )
 encode.mistake(
     "gave unknown tokens a new id",

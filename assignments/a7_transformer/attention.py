@@ -158,7 +158,8 @@ def _(rng: Rng) -> Inputs:
 
 @masked_softmax.case(
     "a hidden score is the largest",
-    hint="Here the hidden scores are thousands above the rest. They must not enter the shift.",
+    hint="Here the hidden scores are thousands above the rest. "
+    "They must get no weight, and must not enter the shift.",
 )
 def _(rng: Rng) -> Inputs:
     mask = some_hidden(rng, 3, 5)
@@ -273,9 +274,17 @@ def _(rng: Rng) -> Inputs:
     return rng.normal(size=(3, 8)), rng.normal(size=(5, 8)), some_hidden(rng, 3, 5)
 
 
-attention_weights.mistake("left out the scale", " / d**0.5", "", hint="The scores were not scaled.")
 attention_weights.mistake(
-    "divided by d", "d**0.5", "d", hint="The weights are too even. Compare your scale with the formula's."
+    "left out the scale",
+    " / d**0.5",
+    "",
+    hint="The weights are those of unscaled scores. The scale must reach the scores before the softmax does.",
+)
+attention_weights.mistake(
+    "divided by d",
+    "d**0.5",
+    "d",
+    hint="The weights are too even: in all, the scores are divided by d. Compare that with the formula.",
 )
 attention_weights.mistake(
     "scaled by the number of keys",
@@ -287,7 +296,8 @@ attention_weights.mistake(
     "scaled the caller's queries",
     "return masked_softmax(q @ k.swapaxes(-1, -2) / d**0.5,",
     "q /= d**0.5\n    return masked_softmax(q @ k.swapaxes(-1, -2),",
-    hint="An operator such as `/=` writes into the caller's array. Make a new one.",
+    hint="The inputs should only be read. "
+    "If you use an operator such as `/=` on one, it writes into the caller's array. Make a new one.",
 )
 attention_weights.alternative(
     "with einsum", "q @ k.swapaxes(-1, -2) / d**0.5", 'np.einsum("...td,...sd->...ts", q / np.sqrt(d), k)'

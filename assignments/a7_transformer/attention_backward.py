@@ -56,7 +56,8 @@ softmax_gradient.mistake(
         jacobian = weights[..., None] * (np.eye(weights.shape[-1]) - weights[..., None, :])
         return (jacobian @ dweights[..., None])[..., 0]
     """,
-    hint="Usually it is each row's S by S Jacobian. Its product with a vector needs only one sum per row.",
+    hint="No array need be larger than `weights`. "
+    "If you build each row's S by S Jacobian, its product with a vector needs only one sum per row.",
 )
 softmax_gradient.mistake(
     "subtracted the plain mean",

@@ -86,7 +86,8 @@ layernorm.mistake(
     "centred the caller's x",
     "centred = x - x.mean(axis=-1, keepdims=True)",
     "x -= x.mean(axis=-1, keepdims=True)\n    centred = x",
-    hint="An operator such as `-=` writes into the caller's array. Make a new one.",
+    hint="The inputs should only be read. "
+    "If you use an operator such as `-=` on one, it writes into the caller's array. Make a new one.",
 )
 layernorm.alternative(
     "with var", "(centred**2).mean(axis=-1, keepdims=True)", "np.var(x, axis=2)[:, :, None]"

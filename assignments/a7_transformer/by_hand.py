@@ -87,8 +87,9 @@ look_back_head.mistake(
     "looked ahead",
     "-back",
     "back",
-    hint="Usually the shift has the wrong sign for the side that it is applied to, "
-    "or its matrix is transposed.",
+    hint="A query must match the key of an earlier position. "
+    "Which way does your shift go, and does it move the queries or the keys? "
+    "If its matrix is transposed, it goes the other way.",
 )
 look_back_head.mistake(
     "left the scores small",
@@ -176,14 +177,16 @@ peeks.mistake(
     "raised false alarms",
     "[:, :t]",
     "[:, : t + 1]",
-    hint="A sound layer's output may move at the changed position and after it, and by rounding anywhere.",
+    hint="Between two calls of a sound layer, the outputs agree only before the first position where "
+    "the inputs differ, and only up to rounding. Just a difference beyond that is a leak.",
 )
 peeks.mistake(
     "overlooked a faint leak",
     "np.abs(layer(changed) - before)[:, :t].max() > 1e-9",
     "not np.allclose(layer(changed)[:, :t], before[:, :t])",
-    hint="Only the faint leak is missed: the change is too small, or the tolerance too wide. "
-    "Note that `np.allclose` has a relative tolerance too, which grows with the outputs.",
+    hint="Only the faint leak is missed. "
+    "What it lets through of your change must exceed your tolerance. "
+    "If you use `np.allclose`, it has a relative tolerance too, which grows with the outputs.",
 )
 peeks.alternative(
     "cutting off the future",

@@ -51,7 +51,8 @@ teacher_forcing.mistake(
     "looked for padding in a full row",
     "(targets != PAD).sum(axis=1)",
     "(targets == PAD).argmax(axis=1)",
-    hint="A full row has no first PAD to find, and `argmax` then says 0.",
+    hint="In a full row, END lands in column 0. "
+    "If you search for the first PAD with `argmax`, it says 0 where there is none.",
 )
 teacher_forcing.alternative(
     "by finding the first PAD",
@@ -264,7 +265,8 @@ greedy_decode.mistake(
     "called step once more after the last token",
     "    return tokens, score",
     "    if token != END:\n        step(token, state)\n    return tokens, score",
-    hint="The last token need not be fed in, since nothing is chosen after it.",
+    hint="`step` needs one call for each choice. "
+    "The last token need not be fed in, since nothing is chosen after it.",
 )
 greedy_decode.alternative(
     "by recursion",

@@ -254,7 +254,7 @@ gpt_block.mistake(
     "returned the cache that came in",
     "gathered, past =",
     "gathered, _ =",
-    hint="The cache that is returned must hold the new positions too. Usually it is the one that came in.",
+    hint="The cache that is returned equals the one that came in. It must hold the new positions too.",
 )
 gpt_block.mistake(
     "added the branch to the normalized input",

@@ -88,7 +88,7 @@ apply_merges.mistake(
     "took rank 0 for no rank",
     "if pair in ranks",
     "if ranks.get(pair)",
-    hint="The merge of rank 0 is never made. In a condition, 0 counts as False.",
+    hint="The merge of rank 0 is never made. If you use a rank as a condition, 0 counts as False.",
 )
 apply_merges.mistake(
     "stopped after one merge",
@@ -156,7 +156,8 @@ pieces_to_ids.mistake(
     "did not merge the bytes",
     '"utf-8"), ranks)',
     '"utf-8"), {})',
-    hint="Every byte got an id of its own: the merges were not applied.",
+    hint="Every byte has an id of its own, so the merges have no effect. "
+    "The ids should be those of the merged tokens.",
 )
 pieces_to_ids.alternative("with the default encoding", 'piece.encode("utf-8")', "piece.encode()")
 
@@ -259,7 +260,8 @@ write_tokens.mistake(
     "stopped at the id 0",
     "token == stop",
     "not token or token == stop",
-    hint="The text ends where the id 0 is chosen. It is an ordinary id, yet counts as False in a test.",
+    hint="The text ends where the id 0 is chosen, which is an ordinary id. "
+    "If you use a token as a condition, 0 counts as False.",
 )
 write_tokens.mistake(
     "kept the stop token",
@@ -271,7 +273,9 @@ write_tokens.mistake(
     "ignored choose",
     "choose(logits)",
     "np.argmax(logits)",
-    hint="These are not the tokens that `choose` gives. Check that each one comes from it.",
+    hint="Texts come out empty that should not. "
+    "Each token must come from `choose`, which need not take the largest logit, and only a chosen "
+    "`stop` ends the text early.",
 )
 write_tokens.mistake(
     "returned the prompt too",
@@ -380,7 +384,8 @@ top_p.mistake(
     "added up the least likely tokens first",
     "[::-1]",
     "",
-    hint="The running sum starts from the least likely token. `np.sort` puts the smallest first.",
+    hint="As many tokens are kept as when the running sum starts from the least likely. "
+    "It should start from the likeliest. If you use `np.sort`, it puts the smallest first.",
 )
 top_p.mistake(
     "applied the sorted flags to the unsorted logits",

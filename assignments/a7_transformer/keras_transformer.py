@@ -247,8 +247,8 @@ transformer_translator.mistake(
     "left the memory unnormalized",
     "layers.LayerNormalization()(x)",
     "x",
-    hint="The parameters are one layer norm's worth short. "
-    "Usually it is the one between the encoder and the decoder.",
+    hint="The parameters are one layer norm's worth short: the encoder's output reaches the decoder as "
+    "it is.",
 )
 transformer_translator.mistake(
     "ended in a softmax",

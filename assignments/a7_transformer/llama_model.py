@@ -33,8 +33,8 @@ adapted.mistake(
     "built the whole correction",
     "x @ W + z @ B",
     "x @ (W + A @ B)",
-    hint="Usually it is an array of W's size, such as `A @ B`. "
-    "Take x through the thin matrices one at a time.",
+    hint="No array need be as large as W. "
+    "If you form `A @ B`, take x through the thin matrices one at a time instead.",
 )
 adapted.mistake(
     "stopped the gradient at the frozen matrix",
@@ -186,8 +186,8 @@ llama_block.mistake(
     "returned the cache that came in",
     "(gathered, past), attention",
     "(gathered, _), attention",
-    hint="The keys and values that are returned must hold the new positions too. "
-    "Usually they are those that came in.",
+    hint="The keys and values that are returned equal those that came in. "
+    "They must hold the new positions too.",
 )
 llama_block.alternative(
     "unpacking the norm's gradients",
