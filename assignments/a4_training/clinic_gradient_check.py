@@ -55,7 +55,7 @@ planted(
     "one wrong entry among thousands",
     "g[17, 31] += 0.05 * np.linalg.norm(g)",
     victims=(0,),
-    hint="One entry among thousands is wrong here, so a sample of the entries will miss it.",
+    hint="One entry among thousands is wrong here. If you test a sample of the entries, you will miss it.",
 )
 planted(
     "a tiny loss", "g *= 2", scale=1e-9, hint="The loss is tiny here, and so is every difference of slopes."
@@ -95,33 +95,34 @@ find_suspects.mistake(
     AGREE,
     "difference <= 1e-6",
     hint="A wrong gradient is missed when the loss is tiny. "
-    "Usually the threshold is fixed, and not relative to the slopes' own size.",
+    "Slopes shrink with the loss, so the test must be relative to their own size, with no fixed part.",
 )
 find_suspects.mistake(
     "let a NaN pass",
     AGREE,
     f"not {AGREE.replace('<=', '>')}",
     hint="A gradient with a NaN slips through. "
-    "NaN is not greater than anything, so ask whether the slopes agree.",
+    "NaN is not greater than anything, even inside `max`, so ask whether all the slopes agree.",
 )
 find_suspects.mistake(
     "accused a gradient of zero",
     "difference <=",
     "difference <",
-    hint="An array whose slopes are both exactly zero is accused. Look for 0 / 0, or for 0 < 0.",
+    hint="An array whose slopes are both exactly zero is accused. "
+    "That is agreement, though 0 / 0 is NaN and 0 < 0 is false.",
 )
 find_suspects.mistake(
     "did not halve the central difference",
     "(2 * h)",
     "h",
-    hint="Right gradients are accused in every case. "
-    "Check the threshold, and the measured slope on a function that you know.",
+    hint="Right gradients are accused in every case. On a function that you know, print the measured "
+    "and the claimed slope: they must agree within your threshold.",
 )
 find_suspects.mistake(
     "stopped at the first suspect",
     "return suspects",
     "return suspects[:1]",
-    hint="Two gradients are wrong here, and both should be named.",
+    hint="Two gradients are wrong here, each in its sign only, and both should be named.",
 )
 find_suspects.alternative(
     "with unit directions, nudging in place",

@@ -167,7 +167,7 @@ train_in_pieces.mistake(
     "kept only the last piece",
     "grads[name] +=",
     "grads[name] =",
-    hint="Each piece now overwrites the one before. Within a batch, they do have to add up.",
+    hint="Only the last piece of each batch reaches the step. Within a batch, the pieces do have to add up.",
 )
 train_in_pieces.mistake(
     "took each batch whole",

@@ -58,7 +58,8 @@ assert_good_shuffle.mistake(
     "did not look at the inputs afterwards",
     "np.array_equal(X, rows) and np.array_equal(y, labels)",
     "True",
-    hint="A shuffle that changes its inputs gets through. Compare them with copies made before the call.",
+    hint="A shuffle that changes its inputs gets through. "
+    "Compare the very arrays that it was given with copies made before the call.",
 )
 assert_good_shuffle.mistake(
     "did not try one seed twice",
@@ -70,7 +71,8 @@ assert_good_shuffle.mistake(
     "expected one particular order",
     "return list(order)",
     "assert list(order) == list(np.random.default_rng(0).permutation(N))\n        return list(order)",
-    hint="Your test asks for more than the rules do, or fails by itself. Try it on a right shuffle or two.",
+    hint="Your test fails on a right shuffle. It may ask for no more than the rules do, and they fix no "
+    "particular order. Try it on a right shuffle or two.",
 )
 assert_good_shuffle.alternative(
     "with np.testing and random data",
@@ -143,7 +145,8 @@ assert_good_huber.mistake(
     "tested only the gradient",
     LOSS,
     "pass",
-    hint="A wrong loss gets through when its gradient is right. Compare the loss with a value of your own.",
+    hint="A wrong loss gets through when its gradient is right. "
+    "The loss must be compared with a value of your own, on errors beyond `limit` too.",
 )
 assert_good_huber.mistake(
     "tested only with a limit of 1",
@@ -156,7 +159,7 @@ assert_good_huber.mistake(
     "-2, 0,",
     "-2,",
     hint="A bug at a prediction that is exactly right gets through. "
-    "Usually no example has one, or a NaN passes the comparison.",
+    "The test needs an error of exactly 0, and a comparison that fails on NaN.",
 )
 assert_good_huber.mistake(
     "expected a sum",

@@ -45,7 +45,8 @@ flip.mistake(
         images[chosen] = images[chosen, :, ::-1]
         return images
     """,
-    hint="Assigning into `images` changes the caller's array.",
+    hint="The caller's array was written to. "
+    "A slice or a second name shares its memory, so write only into a copy.",
 )
 flip.alternative(
     "on a copy",
@@ -95,7 +96,7 @@ crop.mistake(
     def crop(images, tops, lefts, h, w):
         return np.array([x[t : t + h, s : s + w] for x, t, s in zip(images, tops, lefts)])
     """,
-    hint="A slice for each image needs a loop. Index arrays can pick every window at once.",
+    hint="The images are cut one at a time. Index arrays can pick every window at once.",
 )
 crop.alternative(
     "from a view of all windows",
@@ -114,7 +115,10 @@ def _(rng: Rng, N: int = 6, H: int = 4, W: int = 5) -> Inputs:
     return rng.random((N, H, W, 1)), rng.permutation(N) % 5 - 2, rng.permutation(N) % 5 - 2
 
 
-@shift.case("no shift at all", hint="Here every shift is 0. A slice that ends at `-0` is empty.")
+@shift.case(
+    "no shift at all",
+    hint="Here every shift is 0, so the images come back as they are. If a slice ends at `-0`, it is empty.",
+)
 def _(rng: Rng) -> Inputs:
     return rng.random((2, 3, 4, 1)), np.zeros(2, dtype=int), np.zeros(2, dtype=int)
 
@@ -199,21 +203,22 @@ random_flip_shift.mistake(
     "left out the largest shift",
     "max_shift + 1",
     "max_shift",
-    hint="Usually `+max_shift` is never drawn, as `rng.integers` leaves out its upper end, "
-    "or no shift is negative.",
+    hint="The shifts do not cover their range. "
+    "Both `-max_shift` and `+max_shift` must occur, and `rng.integers` leaves out its upper end.",
 )
 random_flip_shift.mistake(
     "drew one shift for the whole batch",
     "size=(2, N))",
     "size=(2, 1)).repeat(N, axis=1)",
-    hint="Usually one shift is drawn and shared, or the shifted images are not returned. "
-    "Each image needs draws of its own.",
+    hint="All the images end up moved alike, or not at all. "
+    "Each needs draws of its own, and they must reach the result.",
 )
 random_flip_shift.mistake(
     "used one draw for both axes",
     "0.5), down, right",
     "0.5), down, down",
-    hint="Usually two choices share one draw. The flip, the rows and the columns each need their own.",
+    hint="The choices are tied to each other. "
+    "The flip, the rows and the columns each need a draw of their own.",
 )
 random_flip_shift.mistake(
     "ignored rng",
@@ -265,7 +270,8 @@ warp_matrices.mistake(
     "transposed each matrix",
     "transpose(2, 0, 1)",
     "T",
-    hint="Each 2 x 2 matrix is transposed. `.T` reverses all three axes, and `np.stack` can do the like.",
+    hint="Each 2 x 2 matrix comes out transposed. Follow one entry off the diagonal to its row and "
+    "column. If you use `.T`, it reverses all three axes.",
 )
 warp_matrices.alternative("with float32 cosines", "np.cos(angle)", "np.cos(angle).astype(np.float32)")
 warp_matrices.alternative(

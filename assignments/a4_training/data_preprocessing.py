@@ -77,7 +77,8 @@ def _(rng: Rng, N: int = 12, D: int = 5) -> Inputs:
 
 @fit_pca.case(
     "every component",
-    hint="Here `k` equals D, so every component is kept. A slice's bound can then be 0 or -1.",
+    hint="Here `k` equals D, so every component is kept. "
+    "If you slice from the end, a bound can then be 0 or -1.",
 )
 def _(rng: Rng) -> Inputs:
     return cloud(rng, 15, 4), 4

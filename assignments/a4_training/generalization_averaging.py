@@ -140,7 +140,8 @@ train_snapshots.mistake(
     "did not copy the arrays",
     "{name: value.copy() for name, value in params.items()}",
     "params.copy()",
-    hint="Every snapshot holds the final weights. A copy of a dict still shares the arrays in it.",
+    hint="Every snapshot holds the final weights. `step` works in place, so each snapshot needs arrays "
+    "of its own, which a copy of the dict alone does not give.",
 )
 train_snapshots.mistake(
     "took snapshots at the start of each cycle",
@@ -209,8 +210,8 @@ average_weights.mistake(
             average[name] = decay * average[name] + (1 - decay) * params[name]
         return average
     """,
-    hint="An input was written to. Usually an entry of `average` is assigned to, "
-    "or an array is updated with `+=` or `*=`.",
+    hint="An input was written to. The result must be a new dict of new arrays: "
+    "assigning to an entry changes a dict, and `+=` or `*=` an array.",
 )
 average_weights.alternative(
     "as a step towards the weights",

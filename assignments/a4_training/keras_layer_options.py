@@ -29,6 +29,7 @@ def _(rng: Rng) -> Inputs:
 
 DEFAULTS = "Every argument that the exercise does not mention stays at its default."
 NO_RELU = "Check the activation and the bias. A dense layer has no activation unless it is given one."
+LINEAR = "Negative outputs get through. A dense layer has no activation unless it is given one."
 he_dense.mistake(
     "kept the default initializer",
     ', kernel_initializer="he_normal"',
@@ -77,7 +78,7 @@ penalized_dense.mistake(
 penalized_dense.mistake(
     "halved the L2 penalty", "l2=l2", "l2=l2 / 2", hint="The L2 term has no factor of one half."
 )
-penalized_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
+penalized_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=LINEAR)
 penalized_dense.mistake(
     "put the L2 penalty on the bias",
     "L1L2(l1=l1, l2=l2)",
@@ -138,8 +139,7 @@ max_norm_dense.mistake(
     "kept the default limit",
     "MaxNorm(limit, axis=0)",
     "MaxNorm()",
-    hint="The lengths are not held to `limit`. "
-    "Either it does not reach the constraint, or the kernel has none.",
+    hint="The lengths are not held to `limit`. The kernel needs a constraint, and `limit` has to reach it.",
 )
 max_norm_dense.mistake(
     "gave every unit the same length",
@@ -153,6 +153,6 @@ max_norm_dense.mistake(
     "axis=[0, 1]",
     hint="The kernel is scaled down as a whole. Each unit's weights have a length of their own.",
 )
-max_norm_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
+max_norm_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=LINEAR)
 max_norm_dense.alternative("with He initialization", '"relu"', '"relu", kernel_initializer="he_normal"')
 max_norm_dense.alternative("with MinMaxNorm", "MaxNorm(limit, axis=0)", "MinMaxNorm(0.0, limit)")

@@ -210,8 +210,8 @@ build_augmenter.mistake(
     "flipped vertically too",
     '"horizontal"',
     "",
-    hint="Either of two things turns an image over: "
-    "a flip whose `mode` is not horizontal, or a rotation's factor that is not in full turns.",
+    hint="Some images are turned over. The flip must be left to right only, which is not its default "
+    "`mode`, and the rotation's factor counts full turns.",
 )
 build_augmenter.mistake(
     "took the factor for a fraction of half a turn",
@@ -325,7 +325,7 @@ decaying_adam.mistake(
     "num_examples",
     hint=NO_DROP,
 )
-NOT_PLAIN = "The rates are right, but the steps are not those of Adam with its default settings."
+NOT_PLAIN = "This is not plain Adam. Every setting but the learning rate stays at its default."
 decaying_adam.mistake("changed epsilon", "Adam(schedule)", "Adam(schedule, epsilon=1e-8)", hint=NOT_PLAIN)
 decaying_adam.mistake("turned on amsgrad", "Adam(schedule)", "Adam(schedule, amsgrad=True)", hint=NOT_PLAIN)
 decaying_adam.alternative(

@@ -49,7 +49,8 @@ newton_step.mistake(
         hessian += damping * np.eye(len(grad))
         return -np.linalg.solve(hessian, grad)
     """,
-    hint="An input was written to. Usually it is the Hessian, by `+=` or `np.fill_diagonal`.",
+    hint="An input was written to. The damped Hessian and the step must be new arrays, and `+=`, `*=` "
+    "and `np.fill_diagonal` work in place.",
 )
 newton_step.mistake(
     "made every curvature positive",
@@ -190,8 +191,8 @@ line_search.mistake(
     "left t out of the promised decrease",
     "c * t * slope",
     "c * slope",
-    hint="Good lengths are rejected. Check the decrease that you ask for: "
-    "its sign, and that it shrinks with t.",
+    hint="Good lengths are rejected. The loss need only fall by `c` times what the slope promises for "
+    "that length, which shrinks with t.",
 )
 line_search.mistake(
     "accepted a NaN loss",
@@ -204,7 +205,7 @@ line_search.mistake(
     "shrink**attempt",
     "shrink ** (attempt + 1)",
     hint="The full step is good, yet a shorter one is returned. "
-    "Usually t shrinks before the first try, or after the last.",
+    "The first length to try is 1, and the one to return is the one that passed.",
 )
 line_search.mistake(
     "returned a length that failed",
@@ -347,13 +348,15 @@ lbfgs_direction.mistake(
     "matched the alphas with the wrong pairs",
     "reversed(alphas)",
     "alphas",
-    hint="The alphas were collected newest first, but the second loop starts from the oldest pair.",
+    hint="In the second loop, the alphas meet the pairs in reverse order. "
+    "Each pair needs the alpha that it gave in the first loop.",
 )
 lbfgs_direction.mistake(
     "took gamma from the oldest pair",
     "pairs[-1]",
     "pairs[0]",
-    hint="Gamma comes from the oldest pair, which is the one that the first loop leaves in s and y.",
+    hint="Gamma is that of the oldest pair. "
+    "It should come from the newest, which is not the one that the first loop ends on.",
 )
 lbfgs_direction.mistake(
     "left out gamma",
@@ -365,8 +368,8 @@ lbfgs_direction.mistake(
     "changed the gradient in place",
     "q = q - alphas",
     "q -= alphas",
-    hint="An input was written to. Usually `q = grad`, which makes no copy, is followed by `-=`, "
-    "or a list is reversed in place.",
+    hint="An input was written to. `grad` and `pairs` must stay as they came. "
+    "A second name such as `q = grad` is no copy, and `-=` and `reverse` work in place.",
 )
 lbfgs_direction.mistake(
     "built the whole matrix",
@@ -379,7 +382,8 @@ lbfgs_direction.mistake(
             B = bfgs_update(B, s, y)
         return -B @ grad
     """,
-    hint="Usually it is a (P, P) array. The recursion needs only vectors and their dot products.",
+    hint="The recursion needs only vectors and their dot products. "
+    "One (P, P) array, even for a moment, is over the limit.",
 )
 lbfgs_direction.alternative(
     "by recursion",

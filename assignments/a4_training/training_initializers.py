@@ -46,7 +46,7 @@ glorot_init.mistake(
     "used the standard deviation as the limit",
     "6 /",
     "2 /",
-    hint="Usually the standard deviation is used as the limit. "
+    hint="The draws are as wide as if the limit were the standard deviation. "
     "See the variance of a uniform distribution in the text.",
 )
 glorot_init.mistake(
@@ -86,8 +86,8 @@ he_init.mistake(
     "passed the variance as the standard deviation",
     "np.sqrt(2 / fan_in)",
     "2 / fan_in",
-    hint="Usually a variance is used as a standard deviation, or the fan-in is too large. "
-    "What does the generator's `scale` mean?",
+    hint="The weights are too small. The generator's `scale` is a standard deviation, not a variance, "
+    "and the fan-in counts the inputs of one unit only.",
 )
 he_init.mistake(
     "left out the factor 2",

@@ -53,8 +53,8 @@ plateau_callbacks.mistake(
     "watched the wrong log",
     'EarlyStopping(monitor="val_loss"',
     'EarlyStopping(monitor="loss"',
-    hint="Training never stops, although the validation loss rises. "
-    "Check what is monitored, in which direction, and the patience.",
+    hint="Training never stops, although the validation loss rises. The list needs a stop that monitors "
+    "that loss, takes lower for better, and waits `stop_after` epochs.",
 )
 plateau_callbacks.mistake(
     "swapped the two patiences",
@@ -67,8 +67,8 @@ plateau_callbacks.mistake(
     "slowed down on the wrong log",
     'ReduceLROnPlateau(monitor="val_loss"',
     'ReduceLROnPlateau(monitor="loss"',
-    hint="The stop is right, but the rate never drops. "
-    "Check what `ReduceLROnPlateau` monitors, and its patience.",
+    hint="The stop is right, but the rate never drops. The list needs a `ReduceLROnPlateau` that "
+    "monitors the validation loss, and waits `slow_after` epochs.",
 )
 plateau_callbacks.mistake(
     "left out the patience of the stop",
@@ -80,13 +80,14 @@ plateau_callbacks.mistake(
     "put a floor under the rate",
     "factor=0.5",
     "factor=0.5, min_lr=1e-6",
-    hint="A tiny rate never drops. Usually `min_lr` is set, which the text does not ask for.",
+    hint="A tiny rate never drops. It must be halved however small it is, with no floor such as `min_lr`.",
 )
 plateau_callbacks.mistake(
     "ignored small gains",
     "patience=stop_after",
     "patience=stop_after, min_delta=1e-3",
-    hint="The stop does not count a small gain as a new best. Usually `min_delta` is set.",
+    hint="The stop does not count a small gain as a new best. "
+    "Any gain is enough, with no margin such as `min_delta`.",
 )
 plateau_callbacks.alternative(
     "in the other order, with the default monitor",
@@ -133,7 +134,7 @@ stop_at_accuracy.mistake(
     '"val_accuracy"',
     '"accuracy"',
     hint="Training stops at the wrong epoch. "
-    "Usually the log that is read measures the training set, or the comparison is reversed.",
+    "It should stop once the validation accuracy, not the training accuracy, is at or above `target`.",
 )
 stop_at_accuracy.mistake(
     "went on at exactly the target",
@@ -147,14 +148,14 @@ stop_at_accuracy.mistake(
     "if True:",
     also=[("= True", '= logs["val_accuracy"] >= self.target')],
     hint="Training goes on after another callback has stopped it. "
-    "Usually the flag is set to false below the target.",
+    "Below the target, the flag must be left as it is.",
 )
 stop_at_accuracy.mistake(
     "set the flag on the callback",
     "self.model.stop_training",
     "self.stop_training",
-    hint="The callback never stops the run. "
-    "`fit` reads `stop_training` from the model, not from the callback, and ignores what is returned.",
+    hint="The callback never stops the run. `fit` calls `on_epoch_end`, and then reads `stop_training` "
+    "from the model, not from the callback or its result. Does it ever get set there?",
 )
 stop_at_accuracy.mistake(
     "waited for the training accuracy too",

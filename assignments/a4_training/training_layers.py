@@ -22,7 +22,7 @@ def statistics(rng: Rng, D: int) -> Inputs:
 
 GRADIENTS = ["dx", "dgamma", "dbeta"]
 EPS_PLACE = "Look at where `eps` is added. In batch norm it is not where the optimizers have it."
-NO_EPS = "`eps` is not used. Without it, a feature with no variance is divided by zero."
+NO_EPS = "`eps` has no effect on the result. Without it, a feature with no variance is divided by zero."
 NO_GAMMA = (
     "`dx` lacks a factor: on its way to the output, each feature is also multiplied by something learned."
 )
@@ -307,7 +307,8 @@ dropout.mistake(
     "scaled at test time too",
     "return x, 1.0",
     "return x * (1 - rate), 1 - rate",
-    hint="The correction was already made in training, so nothing is left to do at test time.",
+    hint="The output is scaled at test time. "
+    "In inverted dropout the correction belongs to training, which leaves nothing to do here.",
 )
 dropout.mistake(
     "dropped at test time",
@@ -319,20 +320,20 @@ dropout.mistake(
     "left the scale out of the backward pass",
     "x * mask, mask",
     "x * mask, kept",
-    hint="The forward pass does two things to an entry, and the gradient has to follow both.",
+    hint="The forward pass does two things to an entry, and the gradient has to follow both, once each.",
 )
 dropout.mistake(
     "rebuilt the mask from the zeros of the output",
     "x * mask, mask",
     "x * mask, (x * mask != 0) / (1 - rate)",
-    hint="Usually the mask is worked out from the output. A 0 there need not mean dropped: "
-    "the input may have been 0 already.",
+    hint="Inputs of exactly 0 are treated unlike the rest. "
+    "Only the draw says which entries were kept: a 0 in the output need not mean dropped.",
 )
 dropout.mistake(
     "rebuilt the mask from the sign of the output",
     "x * mask, mask",
     "x * mask, (x * mask > 0) / (1 - rate)",
-    hint="Usually the gradient goes by the output's sign, as for a ReLU. "
+    hint="The gradient depends on an entry's sign, as for a ReLU. "
     "Only the draw says which entries were kept, and negative ones can be.",
 )
 dropout.mistake(
@@ -358,8 +359,8 @@ dropout.mistake(
     "drew a new mask for the backward pass",
     "x * mask, mask",
     "x * mask, (rng.random(x.shape) >= rate) / (1 - rate)",
-    hint="The backward pass does not use the mask of its own forward call. "
-    "Usually it draws a new one, has none, or reads one that is kept outside the cache.",
+    hint="The zeros of `dx` are not those of its own forward call. "
+    "That call's mask must travel in the cache, and be applied to `dout`.",
 )
 dropout.mistake(
     "dropped a fixed number of entries",

@@ -96,8 +96,8 @@ nesterov.mistake(
     "took a plain momentum step",
     "w + mu * v - lr * dw",
     "w + v",
-    hint="The weights move by the new velocity alone, as under ordinary momentum, with no look-ahead. "
-    "Check which velocity, old or new, each term holds.",
+    hint="The steps equal those of ordinary momentum, so the look-ahead adds nothing. If you use the "
+    "velocity from before this step and the one after, they must be two different values.",
 )
 nesterov.mistake(
     "left the gradient out of the step",
@@ -123,7 +123,7 @@ nesterov.alternative(
 )
 
 INSIDE = "Look at where `eps` is added. It matters when it is large, or when the gradient is small."
-NO_EPS = "`eps` is not used, so a weight whose gradient is zero gets 0 / 0."
+NO_EPS = "`eps` has no effect on the steps, so a weight whose gradient is zero gets 0 / 0."
 
 rmsprop = optimizer_exercise("rmsprop", (0.6, 0.8), (0.1, 0.4))
 rmsprop.mistake("did not keep the average", '{"s": s}', "state", hint=FORGETS)
@@ -206,7 +206,8 @@ adam.mistake(
     "added eps before the correction",
     " + eps",
     " + eps / (1 - beta2**t) ** 0.5",
-    hint="Folding the corrections into the learning rate rescales `eps` too. Follow the formula's order.",
+    hint="`eps` acts as if it were added before the bias correction, as when that is folded into the "
+    "learning rate. Follow the formula's order.",
 )
 adam.mistake(
     "corrected both averages with beta1",
@@ -247,7 +248,8 @@ adamw.mistake(
     "shrank the weights after Adam's step",
     f"return adam({SHRUNK}, state, lr, beta1, beta2, eps)",
     "w, state = adam(w, dw, state, lr, beta1, beta2, eps)\n    return (1 - lr * decay) * w, state",
-    hint="Adam's step is being shrunk with the weights. Does your `adam` change `w` in place?",
+    hint="Adam's step is shrunk along with the weights. The decay applies to `w` as it was before the "
+    "step, which is lost if your `adam` changes it in place.",
 )
 adamw.mistake(
     "did not pass the settings on",

@@ -186,13 +186,15 @@ plateau_decay.mistake(
     "waited one epoch too long",
     "waited == patience",
     "waited > patience",
-    hint="The drop comes an epoch late. It is due as soon as the count reaches `patience`.",
+    hint="A drop is late or missing. "
+    "It is due as soon as the count reaches `patience`, and not an epoch after.",
 )
 plateau_decay.mistake(
     "compared with the previous epoch",
     "min(best, loss)",
     "loss",
-    hint="An epoch that only beats the one before it is being counted as an improvement.",
+    hint="A drop is missed, as if an epoch that only beats the one before it were an improvement. "
+    "It has to beat the best so far.",
 )
 plateau_decay.mistake(
     "counted an equal loss as an improvement",
@@ -268,7 +270,8 @@ early_stopping.mistake(
     "stopped an epoch early",
     " - 1 - best",
     " - best",
-    hint="The stop comes one epoch early. Usually the best epoch itself is counted as one that came after.",
+    hint="The stop comes one epoch early. "
+    "The best epoch itself is not one of the `patience` epochs that must follow it.",
 )
 early_stopping.mistake(
     "gave a tie to the later epoch",

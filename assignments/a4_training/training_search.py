@@ -31,14 +31,15 @@ log_uniform.mistake(
     "mixed up two bases",
     "np.exp(",
     "10 ** (",
-    hint="The way into logarithms and the way back must undo each other. Are both there, in the same base?",
+    hint="The exponents must lie between the logarithms of the two bounds, and the way back must undo "
+    "those logarithms, in the same base.",
 )
 log_uniform.mistake(
     "drew whole exponents",
     "np.exp(rng.uniform(np.log(low), np.log(high), size))",
     "np.clip(10 ** rng.uniform(np.log10(low), np.log10(high), size).round(), low, high)",
-    hint="Usually the exponents are whole numbers, or one draw is repeated. "
-    "Any value in the range should be possible.",
+    hint="Any value in the range should be possible. "
+    "Each needs a draw of its own, and its exponent need not be a whole number.",
 )
 log_uniform.mistake(
     "shuffled a grid",
@@ -103,15 +104,16 @@ random_search.mistake(
     "searched on a linear scale",
     "log_uniform(low, high, 1, rng)[0]",
     "rng.uniform(low, high)",
-    hint="Usually the draws are uniform, so that small values are hardly ever tried. "
-    "You wrote a function for this.",
+    hint="Each setting must stay in its own range, where every factor of ten is equally likely. "
+    "You wrote a function for this, which takes the bounds as they are.",
 )
 random_search.mistake(
     "reused one dict for every trial",
     "results = []",
     "results, settings = [], {}",
     also=[("settings = {name", "settings |= {name")],
-    hint="Usually all the trials share one dict, or a trial is lost or paired with another's loss.",
+    hint="The results do not match the trials that were run. "
+    "Each finite loss must keep a dict of its own, which no later trial changes.",
 )
 random_search.mistake(
     "kept the infinite losses",

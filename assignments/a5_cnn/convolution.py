@@ -7,7 +7,10 @@ import numpy as np
 from autograder.exercise import Exercise, Inputs, Pair, Rng
 
 NO_DILATION = "This is the answer for a dilation of 1. A dilated window covers more of the image."
-SWAPPED = "This goes wrong where heights and widths differ. Usually one stands in for the other."
+SWAPPED = (
+    "This goes wrong where heights and widths differ. "
+    "H goes with KH and OH, and W with KW and OW, and the height always comes first."
+)
 PAD_LINE = "np.pad(x, ((0, 0), (pad, pad), (pad, pad), (0, 0)))"
 EDGE_PADDED = PAD_LINE[:-1] + ', mode="edge")'
 NOT_ZEROS = "Only the windows that touch the border are wrong. What is the border filled with?"
@@ -66,8 +69,8 @@ output_size.mistake(
     "left out a window that just fits",
     "(n + 2 * pad - span)",
     "(n + 2 * pad - span - 1)",
-    hint="A window that ends exactly at the edge is not counted. "
-    "Usually a `range` or a `<` leaves out the last start.",
+    hint="A window that ends exactly at the edge is not counted, though it fits. "
+    "If you count with `range` or `<`, the end itself is left out.",
 )
 output_size.alternative(
     "by listing the corners",
@@ -131,7 +134,9 @@ GEOMETRIES = {
 }
 
 TRAPS = {
-    "no padding": "Here `pad` is 0, so nothing is added or cut off. A slice such as `a[0:-0]` is empty.",
+    "no padding": (
+        "Here `pad` is 0, so nothing is added or cut off. If a slice ends at `-pad`, it is empty."
+    ),
     "stride 2, with pixels left over": "Here the last row and column of the padded image lie in no window.",
     "dilation 2": "Here a window's pixels are 2 apart. That changes its span, and which pixels it meets.",
     "rectangular image and filter": "Here H differs from W, and KH from KW. Neither pair can be swapped.",
@@ -177,7 +182,7 @@ def add_cases(exercise: Exercise, *, windows_only: bool = False, backward: bool 
             "float32 stays float32",
             dtype="exact",
             hint="Here the inputs are float32, and the results must be too. "
-            "A new array is float64 unless given a dtype.",
+            "If you create an array, it is float64 unless given a dtype.",
         )
         def _(rng: Rng) -> Inputs:
             return arguments(single(layer_inputs(rng, Geometry((4, 4), (3, 3), 1, 1, 1), N=1, C=1)))
@@ -291,7 +296,8 @@ conv.mistake(
     "cut the padding off with [pad:-pad]",
     "pad : pad + H, pad : pad + W",
     "pad:-pad, pad:-pad",
-    hint="dx is empty when there is no padding. Usually a slice ends at `-pad`, which is then 0.",
+    hint="dx is empty when there is no padding, and so nothing to cut off. "
+    "If a slice ends at `-pad`, it then ends at 0.",
 )
 conv.mistake(
     "cut off at most half a filter of padding",
@@ -334,8 +340,8 @@ conv.mistake(
     "promoted float32 to float64",
     ", dout.dtype)",
     ")",
-    hint="The result is float64. Usually an array is created without a dtype, "
-    "or float32 is combined with float64 or integer arrays.",
+    hint="The result is float64. All that goes into it must be float32: "
+    "a new array is float64 unless given a dtype, and an int64 array promotes float32 too.",
 )
 conv.mistake(
     "cut all the padding off the far side",

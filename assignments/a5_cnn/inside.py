@@ -161,7 +161,8 @@ training_bytes.mistake(
     "counted each parameter once",
     "4 * 4 * parameters",
     "4 * parameters",
-    hint="That is enough to store the model. Training keeps more for each parameter.",
+    hint="The parameters' bytes are a quarter of what they should be. "
+    "Training keeps several numbers for each parameter, and each number takes several bytes.",
 )
 training_bytes.mistake(
     "counted numbers instead of bytes",

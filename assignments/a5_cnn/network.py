@@ -59,7 +59,8 @@ convnet.mistake(
     "skipped the ReLU in the backward pass",
     "dx = relu_backward(dx, relu_cache)",
     "pass",
-    hint="Gradient flows through units that were switched off. Every forward step needs a backward one.",
+    hint="Gradient flows through units that were switched off. "
+    "Each ReLU needs a backward step, whose result is passed on.",
 )
 convnet.mistake(
     "left out the ReLU",

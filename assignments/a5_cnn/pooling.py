@@ -10,10 +10,12 @@ WON_TWICE = (
     "`=` does that, and so does `+=` with index arrays."
 )
 NO_STRIDE = "The gradient is bunched up at the top left. How far apart were the windows in the forward pass?"
-SWAPPED = "This goes wrong where PH and PW differ. Usually one stands in for the other."
+SWAPPED = (
+    "This goes wrong where PH and PW differ. PH goes with the rows and OH, and PW with the columns and OW."
+)
 PROMOTED = (
-    "The result is float64. Usually an array is created without a dtype, "
-    "or float32 is combined with float64 or integer arrays."
+    "The result is float64. All that goes into it must be float32: "
+    "a new array is float64 unless given a dtype, and an int64 array promotes float32 too."
 )
 
 
@@ -115,7 +117,8 @@ max_pool.mistake(
     "started the maximum at zero",
     "candidates.max(axis=0)",
     "candidates.max(axis=0, initial=0)",
-    hint="No output is below 0. Usually a running maximum starts at 0, or zeros from a mask take part.",
+    hint="No output is below 0. Only a window's own values may compete for its maximum: "
+    "no starting value of 0, and no zeros from a mask.",
 )
 max_pool.mistake(
     "swapped height and width", "_, H, W, _ = x.shape", "(_, H, W, _), PH, PW = x.shape, PW, PH", hint=SWAPPED

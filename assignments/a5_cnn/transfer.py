@@ -155,7 +155,8 @@ build_classifier.mistake(
     "ignored lr",
     "keras.optimizers.Adam(lr)",
     '"adam"',
-    hint="The first step is not of size `lr`. Usually the optimizer runs at its default rate.",
+    hint="The first step is not of size `lr`. That rate has to reach the optimizer that the model is "
+    "compiled with. One named by a string runs at its default.",
 )
 build_classifier.mistake(
     "ran the base in test mode always",
@@ -222,13 +223,13 @@ frozen_copy.mistake(
     "copy.set_weights(base.get_weights())",
     "pass",
     hint="The base is intact, but the copy computes something else. "
-    "Usually the weights are not copied, or only the trainable ones, without batch norm's statistics.",
+    "A clone starts with fresh weights, and needs all of the base's, batch norm's statistics included.",
 )
 frozen_copy.mistake(
     "copied the weights the wrong way",
     "copy.set_weights(base.get_weights())",
     "base.set_weights(copy.get_weights())",
-    hint="The base has lost its weights. Usually they are copied the wrong way, from the clone into it.",
+    hint="The base has lost its weights. They may only be read: the values go from the base into the copy.",
 )
 frozen_copy.mistake(
     "unfroze the original",
@@ -241,7 +242,7 @@ frozen_copy.mistake(
     "keras.models.clone_model(base)",
     "base",
     hint="The two share their weights, so the original is now frozen too. "
-    "Usually it is one model under two names, or has the same layers.",
+    "The copy needs layers of its own, which a second name or a new model around the old layers lacks.",
 )
 frozen_copy.mistake(
     "did not freeze the copy", "copy.trainable = False", "pass", hint="The copy's weights would still train."
@@ -250,7 +251,7 @@ frozen_copy.mistake(
     "froze the original too",
     "copy.trainable = False",
     "base.trainable = copy.trainable = False",
-    hint="The original is frozen as well. Usually `trainable` is set on it before it is cloned.",
+    hint="The original ends up frozen as well. `trainable` may be changed on the copy only.",
 )
 frozen_copy.alternative(
     "from the config, layer by layer",
@@ -274,7 +275,7 @@ def _(rng: Rng) -> Inputs:
 @prepare_fine_tuning.case(
     "no convolution, a softmax",
     hint="Here `num_convs` is 0, so no convolution trains, and the model ends in a softmax. "
-    "Note that `a[-0:]` is all of `a`.",
+    "If a slice starts at `-0`, it takes everything.",
 )
 def _(rng: Rng) -> Inputs:
     return *batch(rng, 3), 0, float(rng.uniform(0.005, 0.008)), True, False
@@ -294,7 +295,7 @@ prepare_fine_tuning.mistake(
     "model.compile(optimizer=keras.optimizers.Adam(lr), loss=model.loss)",
     "pass",
     hint="The step is that of the old rate. "
-    "Usually the model is not compiled again, or keeps its old optimizer.",
+    "The model has to be compiled again, with a new optimizer at `lr`.",
 )
 prepare_fine_tuning.mistake(
     "unfroze batch norm too",
@@ -304,14 +305,15 @@ prepare_fine_tuning.mistake(
         (LAST_CONVS, "convs[: len(convs) - num_convs]"),
         ("layer.trainable = True", "layer.trainable = False"),
     ],
-    hint="Batch norm is training. Unfreezing the base unfreezes every layer in it.",
+    hint="Batch norm is training, and must stay frozen. "
+    "If you unfreeze the base, that unfreezes every layer in it.",
 )
 prepare_fine_tuning.mistake(
     "unfroze everything when asked for nothing",
     LAST_CONVS,
     "convs[-num_convs:]",
-    hint="With `num_convs` at 0, every convolution trains. "
-    "Usually a slice starts at `-0`, which takes them all.",
+    hint="With `num_convs` at 0, every convolution trains, and none should. "
+    "If a slice starts at `-0`, it takes them all.",
 )
 prepare_fine_tuning.mistake(
     "unfroze from the bottom",
@@ -335,8 +337,8 @@ prepare_fine_tuning.mistake(
     "unfroze nothing",
     "layer.trainable = True",
     "pass",
-    hint="No convolution trains. "
-    "Usually none passes your test for one, or the base is frozen again afterwards.",
+    hint="No convolution trains. The last `num_convs` of the base's `Conv2D` layers must be found, and "
+    "still be trainable when the model is compiled.",
 )
 prepare_fine_tuning.mistake(
     "froze only batch norm again",
@@ -354,7 +356,8 @@ prepare_fine_tuning.mistake(
     "picked the convolutions by name",
     "isinstance(layer, keras.layers.Conv2D)",
     '"conv" in layer.name',
-    hint="The first convolution is missed. Go by each layer's class, not its name or its place.",
+    hint="The first convolution is missed when all should train. "
+    "Every `Conv2D` layer counts, whatever its name or its place.",
 )
 prepare_fine_tuning.mistake(
     "kept the old optimizer",
