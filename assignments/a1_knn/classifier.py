@@ -47,8 +47,7 @@ nearest.mistake(
     "returned distances instead of indices",
     "np.argsort",
     "np.sort",
-    hint="Indices must be integers. "
-    "Usually these are the distances themselves, or indices stored in an array of floats.",
+    hint="These are the k smallest distances themselves. The result should hold their indices, as integers.",
 )
 nearest.mistake(
     "used an unstable sort",
@@ -292,7 +291,8 @@ confusion_matrix.mistake(
     "counted a repeated pair once",
     "np.add.at(counts, (y_true, y_pred), 1)",
     "counts[y_true, y_pred] += 1",
-    hint="No entry is above 1: `+=` with an index array touches each entry once.",
+    hint="No entry is above 1, so a repeated pair counts once. "
+    "With index arrays, `=` and `+=` touch each entry only once.",
 )
 confusion_matrix.mistake(
     "swapped rows and columns",

@@ -170,14 +170,15 @@ l2_distances.mistake(
     "built every difference at once",
     "np.vecdot(A, A)[:, None] - 2 * (A @ B.T) + np.vecdot(B, B)",
     "np.sum((A[:, None] - B) ** 2, axis=2)",
-    hint="Usually it is an (M, N, D) array, from broadcasting A against B. "
-    "The expanded square needs only (M, N).",
+    hint="The expanded square needs only (M, N). "
+    "If you broadcast A against B, that makes an (M, N, D) array.",
 )
 l2_distances.mistake(
     "kept a loop over the queries",
     "2 * (A @ B.T)",
     "2 * np.array([B @ a for a in A])",
-    hint="The dot products of all pairs of rows can come from a single operation.",
+    hint="The dot products of all pairs of rows can come from a single operation, "
+    "and so can the rows' squared lengths.",
 )
 l2_distances.alternative(
     "with einsum and clip",
@@ -203,7 +204,7 @@ l1_distances.mistake(
     def l1_distances(A, B):
         return np.abs(A.astype(float)[:, None] - B).sum(axis=2)
     """,
-    hint="Usually it is an (M, N, D) array, or too large a block of one. Take a few queries at a time.",
+    hint="The differences of all the queries make an (M, N, D) array. Hold those of at most 32 at a time.",
 )
 l1_distances.mistake(
     "dropped the last, partial block",

@@ -7,8 +7,7 @@ from chainrule.probes.neighbours import count_distance_calls, validate_with_larg
 from chainrule.probes.splits import is_holdout, is_kfold, three_draws
 
 UNSHUFFLED = (
-    "The split does not depend on `rng`. Usually nothing is shuffled, the shuffled copy is not used, "
-    "or the function seeds its own generator."
+    "The split does not depend on `rng`. The indices that you return must be shuffled, and by that generator."
 )
 
 holdout_split = Exercise("holdout_split", probe=three_draws, judge=is_holdout)
@@ -29,8 +28,8 @@ holdout_split.mistake(
     "drew with replacement",
     "rng.permutation(N)",
     "rng.choice(N, N)",
-    hint="Some indices are repeated or lost. Usually the two parts come from separate draws, "
-    "a draw is with replacement, or the slices do not meet.",
+    hint="Some index is repeated, missing or out of range. "
+    "Draw once, without replacement, and give `train` exactly what `val` leaves.",
 )
 holdout_split.mistake(
     "ignored rng",
@@ -42,7 +41,8 @@ holdout_split.mistake(
     "returned the validation indices first",
     "order[num_val:], order[:num_val]",
     "order[:num_val], order[num_val:]",
-    hint="Check the order of the two results, and which of them `num_val` counts.",
+    hint="The second result has the wrong length. "
+    "The order is `(train, val)`, and `num_val` counts the indices in `val`.",
 )
 holdout_split.mistake(
     "cut at a random place without shuffling",
@@ -85,8 +85,8 @@ kfold_indices.mistake(
     "dropped the remainder",
     "rng.permutation(N)",
     "rng.permutation(N)[: N - N % num_folds]",
-    hint="Some index is in no fold, or in two. "
-    "Usually it is one of those left over after dividing N by the number of folds.",
+    hint="When the folds do not divide N, some index is in no fold, or in two. "
+    "Those left over by the division need one fold each, like the rest.",
 )
 kfold_indices.mistake(
     "trained on the validation fold",
@@ -98,22 +98,22 @@ kfold_indices.mistake(
     "removed the validation indices by position",
     "np.concatenate(folds[:f] + folds[f + 1 :])",
     "np.delete(np.concatenate(folds), folds[f])",
-    hint="Usually positions are mixed up with the indices stored there. "
-    "`np.delete` and masks go by position, and after a shuffle the two differ.",
+    hint="A training set must hold just the indices that its `val` does not. If you use `np.delete` or a "
+    "mask, those go by position, which after a shuffle is not the index stored there.",
 )
 kfold_indices.mistake(
     "gave one fold the whole remainder",
     "np.array_split(rng.permutation(N), num_folds)",
     "np.split(rng.permutation(N), N // num_folds * np.arange(1, num_folds))",
-    hint="Usually one fold takes all that is left over after dividing N. "
-    "Spread those examples over the folds.",
+    hint="The sizes are too uneven when the folds do not divide N. "
+    "Spread the examples that are left over, at most one more to a fold.",
 )
 kfold_indices.mistake(
     "shuffled anew for each fold",
     "np.array_split(rng.permutation(N), num_folds)",
     "[np.array_split(rng.permutation(N), num_folds)[f] for f in range(num_folds)]",
     hint="The validation sets overlap or leave gaps, even when the folds divide N. "
-    "Usually each comes from a shuffle of its own, or the slices do not meet.",
+    "Between them, they must use each entry of one and the same shuffle once.",
 )
 kfold_indices.alternative(
     "by dealing out fold numbers",
@@ -272,7 +272,7 @@ choose_k.mistake(
     "returned the position of the best k",
     "np.array(ks)[means == means.max()]",
     "means.argmax()",
-    hint="The result is not one of `ks`. Usually it is a position in that list, in place of the value there.",
+    hint="The result equals the best k's position in `ks`. It should be the value that stands there.",
 )
 choose_k.mistake(
     "chose by the best single fold",

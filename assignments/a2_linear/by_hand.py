@@ -23,7 +23,8 @@ nearest_centre_weights.mistake(
     "left the biases at 0",
     "-np.sum(centres**2, axis=1)",
     "np.zeros(len(centres))",
-    hint="A dot product alone favours the centres that are far from the origin. What could offset that?",
+    hint="The biases have no effect on these predictions. "
+    "A dot product alone favours the centres that are far from the origin: what must offset that?",
 )
 nearest_centre_weights.mistake(
     "lost the factor 2 of the cross term",

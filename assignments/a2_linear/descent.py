@@ -29,7 +29,7 @@ def _(rng: Rng) -> Inputs:
 
 @numerical_gradient.case(
     "a transposed matrix",
-    hint="This x is a transposed view, and no h is passed. Reshaping such a view makes a copy.",
+    hint="This x is a transposed view, and no h is passed. If you flatten such a view, you get a copy.",
     probe=gradient_at_transpose,
 )
 def _(rng: Rng) -> Inputs:
@@ -126,15 +126,15 @@ minibatches.mistake(
     "did not shuffle",
     "rng.permutation(N)",
     "np.arange(N)",
-    hint="The order does not depend on `rng`. Usually nothing is shuffled, the shuffled copy is not used, "
-    "or the function seeds its own generator.",
+    hint="The order does not depend on `rng`. "
+    "The indices that you return must be shuffled, and by that generator.",
 )
 minibatches.mistake(
     "drew with replacement",
     "rng.permutation(N)",
     "rng.choice(N, N)",
-    hint="Some indices are repeated or out of range. "
-    "Usually each batch is a draw of its own, a draw is with replacement, or the slices overlap.",
+    hint="Some index is repeated or out of range. "
+    "Between them, the batches must use each entry of one shuffle of 0 to N - 1 once.",
 )
 minibatches.mistake(
     "ignored rng",
@@ -146,20 +146,22 @@ minibatches.mistake(
     "dropped the last batch",
     "range(0, N, batch_size)",
     "range(0, N - batch_size + 1, batch_size)",
-    hint="Some examples are never used. Usually they are those left over after the last full batch.",
+    hint="Some examples are never used when `batch_size` does not divide N. "
+    "Those left over after the last full batch make a batch too.",
 )
 minibatches.mistake(
     "added an empty batch",
     "range(0, N, batch_size)",
     "range(0, N + 1, batch_size)",
-    hint="Usually there is one batch too many when `batch_size` divides N, or a slice ends before it starts.",
+    hint="There is an empty batch when `batch_size` divides N. "
+    "Nothing is left over then, so the last batch is a full one.",
 )
 minibatches.mistake(
     "evened out the batches",
     "[order[start : start + batch_size] for start in range(0, N, batch_size)]",
     "np.array_split(order, -(-N // batch_size))",
-    hint="Only the last batch may be short. Check where you cut: "
-    "`np.array_split` with a count evens the sizes out.",
+    hint="Only the last batch may be short, and none may be longer than `batch_size`. "
+    "If you give `np.array_split` a count, it evens the sizes out.",
 )
 minibatches.alternative(
     "by sorting random keys",
@@ -226,7 +228,7 @@ sgd.mistake(
     "overwrote the data with a batch",
     "loss, dW = objective(W, X[batch], y[batch])",
     "X, y = X[batch], y[batch]\n        loss, dW = objective(W, X, y)",
-    hint="Usually the second batch is being taken from the first. "
+    hint="After the first step, a batch's indices are used on too few rows. "
     "Do `X` and `y` still name the whole training set?",
 )
 sgd.mistake(

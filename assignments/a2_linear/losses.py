@@ -80,7 +80,7 @@ for vectorized in (hinge_loss, squared_hinge_loss):
         "violations[true] = 0",
         "pass",
         also=[("dscores[true] = -dscores.sum(axis=1)", "dscores[true] -= dscores.sum(axis=1)")],
-        hint="dscores is right, but the loss is too large by a constant. What does the true class add to it?",
+        hint="The loss is too large by a constant. What does the true class add to it?",
     )
     vectorized.mistake("did not average the gradient", "dscores / N", "dscores", hint=NOT_AVERAGED)
     vectorized.mistake("gave the true score no gradient", "-dscores.sum(axis=1)", "0", hint=TRUE_SCORE)
@@ -103,7 +103,8 @@ hinge_loss.mistake(
     "kept the loops",
     "N = len(y)",
     "N = len([label for label in y])",
-    hint="A pair of index arrays can reach one entry of every row at once.",
+    hint="If you loop to get at the true classes, "
+    "a pair of index arrays can reach one entry of every row at once.",
 )
 hinge_loss.alternative(
     "with a one-hot mask",
@@ -188,7 +189,8 @@ def softmax_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
 
 UNDERFLOW = "A probability underflowed to 0 before its log was taken. Stay with log-probabilities."
 PADDED_LOG = (
-    "A small number inside the log puts a floor under the result. No probability needs its log taken."
+    "The log-probabilities stop at a floor, as with a small number or a clip inside the log. "
+    "No probability needs its log taken."
 )
 LOG_OF_SUM = "shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))"
 PROBABILITIES = "np.exp(shifted) / np.exp(shifted).sum(axis=-1, keepdims=True)"
@@ -277,14 +279,14 @@ softmax_loss.mistake(
     "assumed ten classes",
     "dscores[np.arange(N), y] -= 1",
     "dscores -= np.eye(10)[y]",
-    hint="Two shapes do not fit. Usually a size is fixed and not taken from `scores`, "
-    "or a sum has lost its axis.",
+    hint="Something has a size of 10, whatever K is. The number of classes must come from `scores`.",
 )
 softmax_loss.mistake(
     "counted the classes from the labels",
     "dscores[np.arange(N), y] -= 1",
     "dscores = dscores - np.eye(y.max() + 1)[y]",
-    hint="Usually the number of classes is taken from the labels, and a batch need not hold the last one.",
+    hint="Something has too few columns when the last classes do not occur. "
+    "K must come from `scores`, since the labels need not show it.",
 )
 softmax_loss.alternative(
     "with one-hot targets, shifting in place",

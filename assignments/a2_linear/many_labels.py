@@ -49,7 +49,8 @@ log_sigmoid.mistake(
     "added a small number inside the log",
     STABLE,
     "np.log(1 / (1 + np.exp(-z)) + 1e-12)",
-    hint="A small number inside the log puts a floor under the result, which should go on falling with z.",
+    hint="The result stops at a floor, as with a small number or a clip inside the log. "
+    "It should go on falling with z.",
 )
 log_sigmoid.mistake(
     "lost the term for negative scores",
@@ -286,7 +287,7 @@ hierarchical_loss.mistake(
     "lost the turn's sign in the gradient",
     "-turn * np.exp",
     "-np.abs(turn) * np.exp",
-    hint="dscores has the wrong sign at left turns. The chain rule has one more factor.",
+    hint="dscores has the wrong sign at left turns. How many times is the turn a factor in the chain rule?",
 )
 hierarchical_loss.mistake(
     "took the log of an underflowed probability",

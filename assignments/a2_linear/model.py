@@ -156,8 +156,7 @@ predict.mistake(
     "returned the best score instead of its class",
     "argmax",
     "max",
-    hint="Labels must be integers. Usually these are the winning scores, "
-    "or positions stored in an array of floats.",
+    hint="These are the winning scores themselves. A label is the winner's position, an integer.",
 )
 predict.mistake(
     "compared the exponentials of the scores",
@@ -267,7 +266,7 @@ linear_loss.mistake(
     "left the penalty out of the loss",
     "loss + penalty",
     "loss",
-    hint="dW is right, but the loss does not depend on `reg`.",
+    hint="The loss is what you would get without the penalty: it does not depend on `reg`.",
 )
 linear_loss.mistake(
     "divided the penalty by N",

@@ -64,7 +64,7 @@ tensor.mistake(
     "handed a plain number to the operation",
     "parent.value for parent in parents",
     "x.value if isinstance(x, Tensor) else x for x in inputs",
-    hint="Usually a number reached the operation as it came. As a constant tensor, its value is an array.",
+    hint="A plain number must reach the operation as an array: the value of a constant tensor.",
 )
 tensor.mistake(
     "ran the operation twice",
@@ -172,14 +172,14 @@ topological_order.mistake(
     "listed the output first",
     "order[::-1]",
     "order",
-    hint="Usually the list runs from the output to the leaves. It should run the other way.",
+    hint="The list does not end with the output. It must run from the leaves to the output.",
 )
 topological_order.mistake(
     "listed a tensor when it was first met",
     "uses[parent] == 0",
     "parent not in order and parent not in ready",
-    hint="Usually a tensor at a fork is placed by the first use that reaches it. "
-    "It has to wait for all of them.",
+    hint="The order breaks in a graph with forks. "
+    "A tensor must come before all of its uses, whichever of them reaches it first.",
 )
 topological_order.mistake(
     "listed a tensor once for each route",
@@ -209,13 +209,15 @@ topological_order.mistake(
     "left out the constants",
     "order[::-1]",
     "[tensor for tensor in order[::-1] if tensor.requires_grad]",
-    hint="Check that every parent is followed, whether or not it requires a gradient.",
+    hint="Something is missing when the graph holds a constant. "
+    "Every ancestor belongs in the list, whether or not it requires a gradient.",
 )
 topological_order.mistake(
     "left marks on the tensors",
     "order.append(tensor)",
     'order += [] if hasattr(tensor, "seen") else [tensor]\n        tensor.seen = True',
-    hint="Check whether anything outlives a call: a mark on a tensor, a global or a default argument.",
+    hint="A second call loses tensors. Nothing may outlive the first: no mark on a tensor, "
+    "no change to its parents, and nothing in a global or a default argument.",
 )
 topological_order.alternative(
     "depth first, with a stack",
@@ -305,20 +307,22 @@ backpropagate.mistake(
                 todo += zip(tensor.parents, tensor.backward(share)) if tensor.parents else []
         return grads
     """,
-    hint="A backward function ran more than once, usually once for each route. Wait until all have arrived.",
+    hint="A backward function ran more than once. "
+    "One call serves all the parents, so make it when every share of the tensor's own gradient has arrived.",
 )
 backpropagate.mistake(
     "kept one share for a repeated parent",
     "zip(tensor.parents, tensor.backward(grads[tensor]), strict=True)",
     "dict(zip(tensor.parents, tensor.backward(grads[tensor]))).items()",
     hint="In `x * x` one tensor is both parents, and only one of its two shares arrives. "
-    "A dictionary or a set holds it once.",
+    "If the parents go into a dictionary or a set, that holds it once.",
 )
 backpropagate.mistake(
     "freed the graph on the way",
     "    return grads",
     "    for tensor in order:\n        tensor.parents = ()\n    return grads",
-    hint="The second time, no gradient gets past the last tensor. Does it still have its parents?",
+    hint="The second time, no gradient gets past the last tensor. "
+    "Does it still have its parents and its backward function?",
 )
 backpropagate.alternative(
     "adding into arrays of its own",
@@ -371,7 +375,8 @@ value_and_grad.mistake(
     "made the leaves constants",
     ", requires_grad=True",
     "",
-    hint="Every gradient is 0, as if nothing was recorded. Do the leaves require a gradient?",
+    hint="Every gradient is 0, as if no leaf were in the graph. "
+    "The leaves must require a gradient, be what `f` gets, and be the keys that you look up.",
 )
 value_and_grad.mistake(
     "looked up an unused parameter's gradient",

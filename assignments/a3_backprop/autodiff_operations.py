@@ -308,7 +308,8 @@ sum_op.mistake(
     "did not put the summed axes back",
     "dout = np.expand_dims(dout, axis)",
     "pass",
-    hint="A broadcast lines `dout` up from the right, which fits only if the first axes were summed.",
+    hint="`dout` is spread without its summed axes back in place. "
+    "A broadcast lines it up from the right, which fits only if the first axes were summed.",
 )
 sum_op.mistake(
     "did not repeat the gradient",

@@ -63,7 +63,7 @@ unit_length.mistake(
     "out * along",
     "2 * out * along",
     hint="The route through the length counts twice as much as it should. "
-    "Differentiate the square root again.",
+    "Which factor does the square bring, and which the square root?",
 )
 unit_length.mistake(
     "summed the route through the length over the batch",
@@ -127,7 +127,8 @@ join_the_dots.mistake(
     "put the kinks at minus the dots",
     "-xs[:-1]",
     "xs[:-1]",
-    hint="The kinks are in the wrong places. For which x is x + b equal to 0?",
+    hint="The curve is off from the first dot on. A unit must switch on at that dot, "
+    "with its x + b equal to 0 there, and carry the first stretch's slope.",
 )
 join_the_dots.mistake(
     "took the dots to be 1 apart",

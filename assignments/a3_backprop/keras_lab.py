@@ -186,7 +186,7 @@ compile_model.mistake(
     "used the metric that compares labels with labels",
     '["accuracy"]',
     "[keras.metrics.Accuracy()]",
-    hint="Usually this is the class `Accuracy`, which compares two arrays entry by entry. "
+    hint="The labels are compared with the outputs entry by entry, as by the class `Accuracy`. "
     "The model gives K numbers for each label.",
 )
 compile_model.mistake(

@@ -210,7 +210,7 @@ tanh.mistake(
     "applied tanh twice",
     "1 - out**2",
     "1 - np.tanh(out) ** 2",
-    hint="The cache holds the output, yet the backward pass treats it as the input.",
+    hint="The slope is taken at the output, as if that were the input. What is in your cache?",
 )
 tanh.mistake(
     "put the input into the derivative's formula",
@@ -302,8 +302,8 @@ leaky_relu.mistake(
     "blocked the gradient on the negative side",
     "slope * dout",
     "0",
-    hint="This is the backward pass of a plain ReLU. "
-    "The leak carries gradient too, and an array of integers cannot hold its slope.",
+    hint="This is the backward pass of a plain ReLU, but the leak carries gradient too. "
+    "If its slope goes into an array of integers, it becomes 0.",
 )
 leaky_relu.alternative("as a maximum", "np.where(positive, x, slope * x)", "np.maximum(x, slope * x)")
 

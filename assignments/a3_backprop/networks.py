@@ -81,22 +81,22 @@ init_mlp.mistake(
     "scaled by the number of outputs",
     "np.sqrt(D)",
     "np.sqrt(M)",
-    hint="Some layers' scales are off. Usually the fan-out stands in for the fan-in: "
-    "which of a layer's two sizes is that?",
+    hint="The first layer's scale is too small where it widens, and too large where it narrows. "
+    "It must follow the fan-in alone: which of a layer's two sizes is that?",
 )
 init_mlp.mistake(
     "ignored the gain",
     "gain / np.sqrt(D)",
     "1 / np.sqrt(D)",
-    hint="The scale is too small in some cases. Check the gain: "
-    "the standard deviation is proportional to it, not to its root.",
+    hint="The scale is right for a gain of 1, and too small for a larger one. "
+    "The standard deviation must be proportional to the gain itself.",
 )
 init_mlp.mistake(
     "drew from [0, 1)",
     "rng.normal(0, gain / np.sqrt(D), (D, M))",
     "(rng.random((D, M)) * gain / np.sqrt(D))",
     hint="The weights lean to one side. "
-    "Usually they come from `rng.random`, or the scale is passed as `rng.normal`'s mean.",
+    "They must be normal, not uniform, with 0 as their mean and the scale as their standard deviation.",
 )
 init_mlp.mistake(
     "ended up in float64",
@@ -130,7 +130,10 @@ init_mlp.alternative(
 )
 
 HALF_GRADIENT = "The loss is right, but the penalty's share of the gradient is half of what it should be."
-NO_GRADIENT = "The penalty is in the loss but not in the gradients. Each weight matrix is used twice."
+NO_GRADIENT = (
+    "The gradients are what you would get without the penalty. "
+    "Each weight matrix is used twice: in the scores, and in the penalty."
+)
 HALVED = "The penalty is half of what it should be. In this course it has no factor of 1/2."
 OVER_N = "The penalty is N times too small. It is added once, after the mean over the batch."
 

@@ -66,8 +66,8 @@ train.mistake(
     "paired parameters and gradients by position",
     STEP,
     "for value, grad in zip(params.values(), grads.values()): value -= lr * grad",
-    hint="Usually a parameter has met another one's gradient. "
-    "The two dictionaries share their keys, but not their order.",
+    hint="A parameter has met an array of another one's shape. "
+    "Each needs the gradient of its own name: the two dictionaries share their keys, but not their order.",
 )
 train.mistake(
     "clipped the gradients",
