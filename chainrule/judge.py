@@ -55,7 +55,12 @@ def _failures(
             failure = Failure(case.name, finding.vague if hidden else finding.text)
         if mistake.hint:
             (failure.mistake, failure.hint), failure.basis = mistake, basis
-        elif case.hint and ordinary_pass and outcome.status != Status.NUMERICAL:
+        elif (
+            case.hint
+            and ordinary_pass
+            and outcome.status != Status.NUMERICAL
+            and mistakes.springs(case, [each for each, *_ in calls], finding)
+        ):
             failure.mistake, failure.hint = f'fell into the trap "{case.name}"', case.hint
             failure.basis = Basis.TRAP
         if case.call.meter:

@@ -85,6 +85,11 @@ SKIP = "t = 0\nfor i in range(7):\n  if i == y[1]:\n    continue\n  t += x[i]\nr
 BLOCKS = "o = x * 0\nfor i in range({}):\n  o[3 * i : 3 * i + 3] = x[3 * i : 3 * i + 3] + y[1]\nreturn o"
 BEST = "top = at = -9\nfor i, v in enumerate(x.flat):\n  if v > top:\n    top = v\n    at = i\nreturn at + y"
 NUDGES = "for i in y:\n  up = x\n  down = x\n  up[i] += 1\n  down[i] -= 1\nreturn up - down"
+TURN = "r, c = x * y[1], np.sin(x)\n{}\nreturn r * c"
+WIDTHS = "t, last = 0, y[0] + 1\nfor n in y:\n  t += last * n{}\nreturn t * x"
+SPECIAL = "if y[0] == 0:\n  z = np.cosh(x)\nelse:\n  z = x * y[1]\nreturn z"
+TWICE = "back = reversed(y)\nfor n in back:\n  x = x + n\nfor n in back:\n  x = x - n\nreturn x"
+SHRINKS = "kept = list(y)\nfor n in kept:\n  if n < 2:\n    kept.remove(n)\nreturn x * len(kept)"
 AXIS = "a = int(y.min())\nreturn np.cosh(x + a) if {} else np.sin(x)"
 ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(t + y[0])\nreturn np.array(o)"
 
@@ -120,6 +125,13 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return x / y[1] + 2", "return x / (y[1] + 2)", "inside the brackets in `x / (y[1] + 2)`"),
     ("return x * y[1] + 0.3", "return x * (y[1] + 0.3)", "inside the brackets"),
     ("return x + y[1] * 0.3", "return (x + y[1]) * 0.3", "inside the brackets"),
+    (TURN.format("r, c = r + c, r - c"), TURN.format("r = r + c\nc = r - c"), "before line 3 changed it"),
+    (WIDTHS.format("\n  last = n"), WIDTHS.format(""), "this loop reads `last` and never updates it"),
+    ("return x * y[1]", SPECIAL, "what is done where `y[0] == 0` is true. It passes without that"),
+    ("return x * max(list(y)[:3])", "return x * max(list(y)[y[0] + 2 : 3])", "where the slice in"),
+    ("return x * y[1]", TWICE, "`back` is empty: line 3 has used up the iterator from `reversed`"),
+    ("return x * y[1]", SHRINKS, "`kept` shrinks while the loop runs over it"),
+    ("return x[: 7 - y[0]]", "return x[: -y[0]]", "`x[:-y[0]]` is empty here"),
     ("return x + y[1]", NUDGES, "`down` and `up` are one array"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip

@@ -71,7 +71,7 @@ def test_an_error_loses_its_terminal_styles():
 
 def test_a_variable_that_was_overwritten_with_a_later_step_is_not_vouched_for():
     recording = recorded(function("a = np.sin(x)\nb = np.cosh(a)\nreturn b, a * y[1]"), (W, Y))
-    said = inspected(recording, function("a = np.sin(x)\na = np.cosh(a)\nreturn a, a * y[1]"))
+    said = inspected(recording, function("a = np.sin(x)\na = np.cosh(a)\nreturn a, a * y[1]"), seconds=-1)
     assert "Look at" in said and "`a` agrees" not in said
 
 
@@ -157,3 +157,14 @@ def test_no_line_is_named_in_an_earlier_exercise_that_the_probe_is_given():
 
 def g_of_f(g, f, x):
     return g(f(x))
+
+
+def test_a_list_of_nearly_every_line_is_not_given():
+    body = "".join(f"x{at} = np.cosh(x{at - 1} / 9)\n" for at in range(1, 8))
+    said = inspected(recorded(function("return x"), (W, Y)), function(f"x0 = x * y[1]\n{body}return x7"), -1)
+    assert "fails" in said and "Look at" not in said
+
+
+def test_a_size_that_is_unpacked_twice_is_no_lost_value():
+    body = "a = b = x.shape\nn, c = a\nk, c = b\nreturn np.cosh(x) * n * k * c + y[1]"
+    assert "replaces" not in inspected(recorded(function("return x"), (W, Y)), function(body), -1)

@@ -178,3 +178,12 @@ def test_a_bug_that_springs_many_traps_gets_the_hint_of_none(sprung, shown):
 
 def test_an_index_is_kept_apart_from_a_long_name():
     assert "w after step 2, at [0, 0], is" in told(DOUT, returns=["w after step 2"])
+
+
+@pytest.mark.parametrize("where, hint", [(np.s_[:2, 0], "A trap."), (np.s_[:, 1:], "")])
+def test_a_traps_hint_needs_the_wrong_entries_to_lie_where_it_was_set(where, hint):
+    want = WANT * [0, 1, 1, 1, 1]
+    mistakes = {"m": ["value", spoilt(want, np.s_[4:, 0])]}
+    trap = Case("c", Call(["f"], codec.encode(())), want=want, hint="A trap.", mistakes=mistakes)
+    outcome = Outcome(Status.RETURNED, spoilt(want, where))
+    assert judge(Recording("f", ["f"], 1, [trap], {"m": "Hint."}), [outcome]).failures[0].hint == hint

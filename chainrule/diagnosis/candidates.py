@@ -5,15 +5,16 @@ import builtins
 import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from chainrule import sources
 from chainrule.diagnosis import edits, kinds, unused
-from chainrule.diagnosis.steps import Form, Trace, Trees
+from chainrule.diagnosis.steps import Form, Trace, Trees, targets
 from chainrule.diagnosis.words import Cause
 
-IN_TIME = "_chainrule_in_time"
+IN_TIME, KEPT = "_chainrule_in_time", "_chainrule_kept"
+SIZES = ("len", "shape")
 
 
 class Spot(NamedTuple):
@@ -62,6 +63,7 @@ class Candidate(NamedTuple):
     spots: Sequence[Spot]
     nodes: Sequence[Any]  # to put at each
     cause: Cause
+    aid: Sequence[tuple[Spot, Any]] = ()  # a further change, which is not where the bug shows
 
 
 def _spots(trees: Trees, trace: Trace) -> Iterator[Spot]:
@@ -118,8 +120,35 @@ def _moves(spot: Spot) -> Iterator[edits.Edit]:
             yield [after, spot.node], kinds.SEQUENCE
 
 
+def _bypasses(spot: Spot) -> Iterator[edits.Edit]:
+    return edits.bypasses(spot.node)
+
+
+def _updates(spot: Spot) -> Iterator[edits.Edit]:
+    return edits.updates(spot.node, spot.block[: spot.at]) if isinstance(spot.node, ast.For) else iter(())
+
+
+def _earlier_values(spots: list[Spot]) -> Iterator[Candidate]:
+    """Where a variable is given a second value, let one later use have the first."""
+    held, changes = {(spot.function, each.arg) for spot in spots for each in spot.tree.args.args}, []
+    for spot in (spot for spot in spots if isinstance(spot.node, ast.stmt)):
+        for target in (each for each in targets(spot.node) if isinstance(each, ast.Name)):
+            copies = re.search(r"= (\w+\.copy|np\.(as)?array)\(", ast.unparse(spot.node))
+            changes += [(spot, target)] * ((spot.function, target.id) in held and not copies)
+            held.add((spot.function, target.id))
+    for setter, target in reversed(changes):
+        rebinds = isinstance(setter.node, ast.Assign) and isinstance(target.ctx, ast.Store)
+        keep = ast.parse(f"{KEPT} = {'' if rebinds else f'{edits.NUMPY}.copy'}({target.id})").body[0]
+        aid = [(setter, edits.block(keep, setter.node))]
+        cause = kinds.filled(kinds.REUSED, f"{setter.node.lineno}")
+        for use in (spot for spot in spots if spot.function is setter.function and spot.is_value):
+            if use.node.lineno > setter.node.end_lineno and getattr(use.node, "id", "") == target.id:
+                yield Candidate([use], [ast.Name(KEPT, ast.Load())], cause, aid)
+
+
 def _omissions(spot: Spot) -> Iterator[edits.Edit]:
-    is_measured = isinstance(spot.parent, ast.Call) and edits.called(spot.parent) == "len"
+    around = spot.parent
+    is_measured = getattr(around, "attr", isinstance(around, ast.Call) and edits.called(around)) in SIZES
     found = edits.omissions(spot.node, spot.form) if spot.is_value else ()
     return (each for each in found if not (is_measured and each[1] == kinds.TRANSPOSE))
 
@@ -208,20 +237,27 @@ class Editor:
         near = [[spot] for spot in spots if not suspects or spot.node.lineno in suspects]
         far = [[spot] for spot in spots if suspects and spot.node.lineno not in suspects]
         near_twins = list(_twins([spot for [spot] in near]))
-        for groups, editors in (
-            (near, [_slips, self._substitutes, _moves]),
-            (far, [_slips, _moves]),
-            (near_twins, [self._substitutes]),
-            (packed, [_slips]),
-            (near + far, [self._idle]),
-            (near, [_omissions]),
-            (list(_twins(spots)), [_slips]),
-            (near, [self._factors]),
-            (near_twins, [_omissions]),
-            (far, [self._substitutes, _omissions]),
-        ):
-            for editor in editors:
-                for group in groups:
-                    for same in zip(*map(editor, group), strict=False):
-                        if len({cause.name for _, cause in same}) == 1:
-                            yield Candidate(group, [node for node, _ in same], same[0][1])
+        yield from _candidates(near + far, _bypasses)
+        yield from _candidates(near, _slips, self._substitutes, _moves)
+        yield from _earlier_values(spots)
+        yield from _candidates(far, _slips, _moves)
+        yield from _candidates(near_twins, self._substitutes)
+        yield from _candidates(packed, _slips)
+        yield from _candidates(near + far, self._idle)
+        yield from _candidates(near, _omissions)
+        yield from _candidates(near + far, _updates) if not any(self.idle.values()) else ()
+        yield from _candidates(list(_twins(spots)), _slips)
+        yield from _candidates(near, self._factors)
+        yield from _candidates(near_twins, _omissions)
+        yield from _candidates(far, self._substitutes, _omissions)
+
+
+def _candidates(
+    groups: list[list[Spot]], *editors: Callable[[Spot], Iterator[edits.Edit]]
+) -> Iterator[Candidate]:
+    """Each edit that applies alike to all the spots of a group."""
+    for editor in editors:
+        for group in groups:
+            for same in zip(*map(editor, group), strict=False):
+                if len({cause.name for _, cause in same}) == 1:
+                    yield Candidate(group, [node for node, _ in same], same[0][1])

@@ -58,16 +58,23 @@ def _unpacks(site: Site) -> bool:
 
 
 def only_passes_on(site: Site) -> bool:
-    """Whether it just returns a variable, or unpacks a cache or a shape."""
+    """Whether it just returns a variable or a constant, or unpacks a cache or a shape."""
     value = site.node if site.returned else getattr(site.statement, "value", None)
-    return isinstance(value, ast.Name | ast.Attribute) and (site.returned or _unpacks(site))
+    return isinstance(value, ast.Name | ast.Attribute | ast.Constant) and (site.returned or _unpacks(site))
+
+
+def is_reused(site: Site) -> bool:
+    """Whether its variable held something else before, which a later line may be counting on."""
+    function, reads = scope(site), names_in(getattr(site.statement, "value", site.statement))
+    is_argument = site.name in {each.arg for each in function.args.args}
+    return is_argument or (site.name in reads and site.statement in function.body)
 
 
 def _can_go_astray(site: Site) -> bool:
     """A fingerprint knows neither a value's shape nor its name, as when gates are dealt in another order."""
     value = getattr(site.statement, "value", None)
     deals = _unpacks(site) and not isinstance(getattr(value, "func", None), ast.Name)
-    return deals or bool(RESHAPES.search(ast.unparse(site.statement)))
+    return deals or is_reused(site) or bool(RESHAPES.search(ast.unparse(site.statement)))
 
 
 def _does_work(node: ast.AST) -> bool:
@@ -78,6 +85,11 @@ def _does_work(node: ast.AST) -> bool:
             return any(map(_does_work, [*body, *orelse]))
     idle = ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Assert | ast.Raise | ast.Pass
     return isinstance(node, ast.stmt) and not isinstance(node, idle | ast.With | ast.Try)
+
+
+def working_lines(trees: Trees) -> set[int]:
+    nodes = (node for tree in trees.values() for node in ast.walk(tree))
+    return {node.lineno for node in nodes if isinstance(node, ast.stmt) and _does_work(node)}
 
 
 class Doubts:
@@ -154,7 +166,7 @@ class Doubts:
         others = [origin.open for each, origin in self.results if not known.issuperset(each.marks or [0])]
         return set(numbers[0]) if numbers else set().union(*others)
 
-    def unconfirmed_lines(self, trees: Trees) -> set[int]:
+    def cleared_lines(self) -> set[int]:
         cleared = {line for origin in self.right.values() if origin for line in origin.every}
         steps = {site for site, origin in self.by_value.values() if not origin.open}
         for site in (site for site, origin in self.right.items() if not origin):
@@ -162,5 +174,4 @@ class Doubts:
                 cleared.add(site.statement.lineno)
             elif site.returned or site in steps:
                 cleared.discard(site.statement.lineno)
-        nodes = (node for tree in trees.values() for node in ast.walk(tree))
-        return {node.lineno for node in nodes if isinstance(node, ast.stmt) and _does_work(node)} - cleared
+        return cleared

@@ -69,7 +69,7 @@ def _length(node: ast.expr) -> ast.expr:
     return ast.Call(ast.Name("len", ast.Load()), [node], [])
 
 
-def _block(*statements: ast.stmt) -> ast.stmt:
+def block(*statements: ast.stmt) -> ast.stmt:
     return ast.If(ast.Constant(True), list(statements), [])
 
 
@@ -131,7 +131,7 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
         yield _numpy("swapaxes", subject, -1, -2), kinds.RESHAPE
     if subject and name in ("array", "asarray", "astype"):
         yield subject, filled(kinds.CAST, name)
-    elif subject:
+    elif subject and not isinstance(subject, ast.Constant) and name != "len":
         yield subject, filled(kinds.EXTRA, f"the `{name}` in {{}}" if name else "{}")
     if isinstance(subject, ast.BinOp):
         yield _binary(_applied(node, subject.left), subject.op, subject.right), filled(kinds.INSIDE, name)
@@ -178,16 +178,17 @@ def _binary_edits(node: ast.BinOp) -> Iterator[Edit]:
         yield _binary(left, ast.Pow(), right), filled(kinds.OPERATOR, "*")
     if isinstance(op, ast.Mult | ast.MatMult):
         yield _numpy("outer", left, right), filled(kinds.PRODUCT, "is not the outer product that is due")
-    if isinstance(op, ast.FloorDiv):
-        yield _numpy("negative", ast.BinOp(_numpy("negative", left), op, right)), kinds.CEILING
     yield from _regrouped(node)
+    if isinstance(op, ast.FloorDiv):  # a count of blocks can be right just by being large enough
+        yield _numpy("negative", ast.BinOp(_numpy("negative", left), op, right)), kinds.CEILING
+        return
     for kept, dropped in ((left, right), (right, left))[: 2 if isinstance(op, ast.Add | ast.Mult) else 1]:
         yield kept, filled(kinds.EXTRA, f"the {quoted(dropped)} in {{}}")
 
 
 def _index_edits(node: ast.Subscript) -> Iterator[Edit]:
     def indexed(*parts: ast.expr) -> ast.expr:
-        return like(node, slice=ast.Tuple(list(parts), ast.Load()))
+        return like(node, slice=ast.Tuple(list(parts), ast.Load()) if parts[1:] else parts[0])
 
     parts = node.slice.elts if isinstance(node.slice, ast.Tuple) else [node.slice]
     yield from ((indexed(*swapped), kinds.INDEX) for swapped in _swaps(parts))
@@ -209,20 +210,31 @@ def _index_edits(node: ast.Subscript) -> Iterator[Edit]:
 
 def _comparison_edits(node: ast.Compare) -> Iterator[Edit]:
     kind = type(node.ops[0])
-    at_equality = filled(kinds.COMPARISON, "check what {} should give when its two sides are equal")
     turned = filled(kinds.COMPARISON, "the test {} is the wrong way round")
     for at, other in enumerate(COMPARISONS.get(kind, ())):
-        yield like(node, ops=[other()]), turned if at else at_equality
+        yield like(node, ops=[other()]), turned if at else kinds.EQUALITY
     if kind in (ast.Eq, ast.NotEq):
         yield like(node, ops=[ast.NotEq() if kind is ast.Eq else ast.Eq()]), turned
     if kind is ast.Eq:
         yield like(node, ops=[ast.GtE()]), filled(kinds.COMPARISON, "{} misses a value that has gone past")
 
 
+def updates(loop: ast.For, before: list[ast.stmt]) -> Iterator[Edit]:
+    """For a "previous" or a "best so far" that stays as it started."""
+    changed = {ast.unparse(name) for each in ast.walk(loop) for name in targets(each)}
+    inside = {each.id for each in ast.walk(loop) if isinstance(each, ast.Name)}
+    own = inside & (changed | set(map(ast.unparse, ast.walk(loop.target))))
+    for name in sorted(inside & {ast.unparse(name) for each in before for name in targets(each)} - changed):
+        for other in sorted(own):
+            for value in (other, f"{NUMPY}.fmax({name}, {other})", f"{NUMPY}.fmin({name}, {other})"):
+                update = ast.parse(f"{name} = {value}").body
+                yield like(loop, body=[*loop.body, *update]), filled(kinds.FROZEN, name)
+
+
 def _loop_edits(node: ast.For, before: list[ast.stmt]) -> Iterator[Edit]:
     guard, *body = node.body  # the first is the search's own
     if len(body) > 1:
-        yield _block(like(node, body=[guard, *body[:-1]]), body[-1]), kinds.INDENT
+        yield block(like(node, body=[guard, *body[:-1]]), body[-1]), kinds.INDENT
     backwards: Any = ast.parse(BACKWARDS_OVER.format(ast.unparse(node.iter)), mode="eval").body
     yield like(node, iter=backwards), filled(kinds.BACKWARDS, quoted(node.iter))
     changed = {ast.unparse(name) for each in ast.walk(node) for name in targets(each)}
@@ -237,7 +249,24 @@ def _loop_edits(node: ast.For, before: list[ast.stmt]) -> Iterator[Edit]:
     for each in body:
         if isinstance(each, ast.Assign) and len(body) > 1:
             rest = [other for other in node.body if other is not each]
-            yield _block(each, like(node, body=rest)), filled(kinds.RESTART, quoted(each))
+            yield block(each, like(node, body=rest)), filled(kinds.RESTART, quoted(each))
+
+
+def bypasses(node: ast.AST) -> Iterator[Edit]:
+    """Edits that switch a special case off. Many a change to its test would do that too, by accident."""
+    match node:
+        case ast.If(_, [*_, ast.Return() | ast.Break() | ast.Continue()], []):
+            yield ast.Pass(), kinds.SHORTCUT
+        case ast.If(test):
+            for always in (False, True):
+                yield like(node, test=ast.Constant(always)), _bypass(test, always)
+        case ast.Assign([ast.Name()], ast.Compare() as test):  # a mask
+            for always in (False, True):
+                yield like(node, value=_numpy("full_like", test, always)), _bypass(test, always)
+
+
+def _bypass(test: ast.expr, always: bool) -> Cause:
+    return filled(kinds.BYPASS, quoted(test), "false" if always else "true")
 
 
 def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
@@ -258,13 +287,11 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.Break() | ast.Continue():
             yield ast.Continue() if isinstance(node, ast.Break) else ast.Break(), kinds.LEAVES
         case ast.If(_, body, orelse):
-            if isinstance(body[-1], ast.Return | ast.Break) and not orelse:
-                yield ast.Pass(), kinds.SHORTCUT
             if orelse:
-                yield _block(like(node, orelse=[]), *orelse), kinds.ELSE
+                yield block(like(node, orelse=[]), *orelse), kinds.ELSE
             if len(body) > 1:
-                yield _block(body[0], like(node, body=body[1:])), kinds.BRANCH
-                yield _block(like(node, body=body[:-1]), body[-1]), kinds.BRANCH
+                yield block(body[0], like(node, body=body[1:])), kinds.BRANCH
+                yield block(like(node, body=body[:-1]), body[-1]), kinds.BRANCH
         case ast.Compare(ops=[_]):
             yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):

@@ -47,8 +47,13 @@ def look_closer(recording: Recording, outcomes: list[Outcome], verdict: Verdict,
         # Students' code can send anything.
         if isinstance(reply, list) and [type(each) for each in reply] == [str, str, str, bool]:
             name, hint, seen = (each[:500].encode(errors="replace").decode() for each in reply[:3])
-            if reply[3] and name and len(failures) > 1:
+            if name in kinds.SWITCHES or (reply[3] and name and len(failures) > 1):
                 _drop_guesses(verdict)  # this trap's too, since it was set for a bug that fails it alone
+            if name in reading.CERTAIN:  # a known mistake may give the same values, but was not made
+                failure.hint, failure.basis = (
+                    "",
+                    Basis.MISTAKE if failure.basis == Basis.MISTAKE else Basis.NONE,
+                )
             _add(failure, Cause(name if name in CAUSES else "", hint), seen, is_all=reply[3])
             if failure.basis == Basis.EDIT:
                 _drop_guesses(verdict)
@@ -143,9 +148,10 @@ def _is_broken(bench: Bench) -> bool:
 def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Progress) -> tuple[Cause, Mends]:
     case = bench.case
     numbers = sum(map(np.size, steps.arrays(case.want)))
-    # A trap's few special entries are easily hit, but not the results of three cases.
-    is_sure = bench.exact or (numbers > 8 and not case.hint) or len(bench.others) - len(bench.passed) > 1
+    is_sure = bench.exact or (numbers > 8 and not case.hint)  # a trap's few special entries are easily hit
     by_chance = kinds.BY_LUCK if case.judge else set() if is_sure else kinds.BY_CHANCE
+    if not case.judge and len(bench.others) - len(bench.passed) > 1:  # few signs, and three results to hit
+        by_chance = by_chance - {kinds.SIGN.name}
     candidates = Editor(trees, trace, bench.exact).candidates(so_far.suspects)
     best = search(
         trees,

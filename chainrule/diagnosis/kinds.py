@@ -11,6 +11,9 @@ BRACKETS = Cause("misplaced brackets", "the operations are grouped wrongly. Pyth
 BRACKETED = Cause(BRACKETS.name, "check what belongs inside the brackets in {}")
 INSIDE = Cause("misplaced brackets", "check what belongs inside `%s` and what outside it, in {}")
 COMPARISON = Cause("had a comparison wrong", "%s")
+EQUALITY = Cause(
+    "had a comparison wrong at equality", "check what {} should give when its two sides are equal"
+)
 OVERWRITE = Cause("overwrote where they should add", "{} replaces what was there. Should it?")
 ADD_ON = Cause("added where they should overwrite", "{} builds on what was there. Should it?")
 REPEATS = Cause("lost repeated indices", "{} counts an index once, however often it is repeated")
@@ -58,10 +61,18 @@ VALUE = Cause(VARIABLE.name, "{} is not the number that is due")
 IDLE = Cause("left a variable unused", "check whether {} should be `%s`, which is set and never used")
 TYPO = Cause(IDLE.name, "{} is set and never used. Should that be `%s`?")
 CEILING = Cause("left out a last, partial piece", "{} rounds down, so a remainder is left out")
-NO_FACTOR = Cause("left out a factor", "{} lacks a factor or a divisor, in which `%s` has a part")
+NO_FACTOR = Cause("left out a factor", "{} is off by a factor in which `%s` has a part")
+BYPASS = Cause("had a faulty special case", "check what is done where %s is %s. It passes without that")
+REUSED = Cause(
+    "overwrote a value that was still needed", "{} no longer holds what it did before line %s changed it"
+)
+FROZEN = Cause(STALE.name, "this loop reads `%s` and never updates it")
 # Any line of a product can make up for these, so one that helps is not yet the faulty one.
 SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
 RIVALLED = {*SCALINGS, VARIABLE.name}
+SWITCHES = {SHORTCUT.name, BYPASS.name}
+# Other edits can imitate these, as by making a test always false. So these win, if they mend every case.
+RANKS = {EQUALITY.name: 2, FALSY.name: 2} | dict.fromkeys([*SWITCHES, CEILING.name, BOUNDS.name], 1)
 # These can hit a few whole numbers without being right. More can satisfy a judge, who accepts a range.
 BY_CHANCE = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, INVERSE, VARIABLE)}
 BY_LUCK = BY_CHANCE | {each.name for each in (ADD_ON, OVERWRITE, SEQUENCE)}

@@ -112,6 +112,20 @@ def recognize(
     return causes
 
 
+def springs(trap: Case, every: list[Case], finding: Finding) -> bool:
+    """Whether the wrong entries lie where they do for the mistakes that the trap was set for."""
+    numbers = finding.difference and finding.difference.numbers
+    if not numbers:
+        return True
+    ordinary = {name for case in every if not case.hint and not case.call.meter for name in case.mistakes}
+    recorded = (each for name, each in trap.mistakes.items() if name not in ordinary)
+    found = (differs(trap, value, trap.want) for kind, value in recorded if kind == "value")
+    theirs = [each.numbers for each in found if each and each.numbers and each.numbers.label == numbers.label]
+    # Which of several like entries go wrong can be a matter of rounding.
+    special = [value for each in theirs for value in each.want[each.wrong]]
+    return not theirs or bool(np.isin(numbers.want[numbers.wrong], special).mean() > 0.2)
+
+
 def _cause(recording: Recording, fits: list[str]) -> Cause:
     hints = list(dict.fromkeys(recording.hints[mistake] for mistake in fits))
     if len(hints) == 1:

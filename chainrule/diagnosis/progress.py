@@ -7,9 +7,11 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from chainrule.cases import Case
-from chainrule.diagnosis.doubts import Doubts, mark_of, names_in, only_passes_on, scope
+from chainrule.diagnosis.doubts import Doubts, is_reused, mark_of, only_passes_on, working_lines
 from chainrule.diagnosis.steps import MOST_VALUES, Site, Trace, Trees, passing
 from chainrule.diagnosis.words import listed, quoted, quoted_line
+
+MOST_LINES = 5  # more are named only if that leaves out a good part of the code
 
 
 class Progress(NamedTuple):
@@ -35,13 +37,6 @@ def _spans(lines: Collection[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {listed(parts)}"
 
 
-def _is_reused(site: Site) -> bool:
-    """Whether its variable held something else before, which a later line may be counting on."""
-    function, reads = scope(site), names_in(getattr(site.statement, "value", site.statement))
-    is_argument = site.name in {each.arg for each in function.args.args}
-    return is_argument or (site.name in reads and site.statement in function.body)
-
-
 def _agreeing(
     trace: Trace, doubts: Doubts, wrong: set[str], lines: set[int], is_trap: bool
 ) -> tuple[list[str], list[str]]:
@@ -52,8 +47,9 @@ def _agreeing(
             agreement[each.site].append(
                 mark in doubts.known if each.site.name else _is_in(mark, doubts.known)
             )
-    unsure = {"", "_", *wrong, *(site.name for site in agreement if _is_reused(site))}
-    named = {site.name: site for site in agreement if site.name not in unsure and not only_passes_on(site)}
+    unsure = {"", "_", *wrong, *(site.name for site in agreement if is_reused(site))}
+    last = {each.site.name: each.site for each in trace.seen if not only_passes_on(each.site)}
+    named = {name: site for name, site in last.items() if name not in unsure and site in agreement}
     right = [
         f"`{name}`" for name, site in named.items() if doubts.right[site] and site.node.lineno not in lines
     ]
@@ -76,7 +72,7 @@ def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progres
         return Progress()
     doubts = Doubts(trace, case, wrong)
     first = doubts.first_lines()
-    rest = doubts.unconfirmed_lines(trees) - first
+    rest = working_lines(trees) - doubts.cleared_lines() - first
     so_far = Progress("", first or rest, doubts.relies_on)
     if not first or not case.steps:
         return so_far
@@ -98,5 +94,6 @@ def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progres
         each for each, tree in trees.items() if tree.lineno <= min(first) <= (tree.end_lineno or 0)
     )
     where = quoted_line(function, min(first)) if len(first) == 1 else _spans(first)
-    sentences.append(f"Look at {where}{f', and then at {_spans(rest)}' if rest else ''}.")
+    if len(first) <= MOST_LINES or len(first) < len(working_lines(trees)) * 2 / 3:
+        sentences.append(f"Look at {where}{f', and then at {_spans(rest)}' if rest else ''}.")
     return so_far._replace(text=" ".join(sentences))

@@ -1,9 +1,11 @@
 """Faults that can be read off the student's code, whatever the exercise."""
 
 import ast
+import re
 import traceback
 from collections.abc import Iterator
 from types import FunctionType
+from typing import Any
 
 import numpy as np
 
@@ -15,8 +17,11 @@ GLOBAL = "used a variable of the notebook"
 DROPPED, NOTHING = "threw a result away", "used the result of an in-place method"
 SHARED, COPY = "gave one array two names", "assigned into a copy"
 NAN, CACHE = "compared with NaN", "unpacked a cache in another order"
-NAMES = {NAN, CACHE, GLOBAL, DROPPED, NOTHING, SHARED, COPY}
-FATAL = {CACHE, NOTHING}  # the others can be harmless
+SPENT, SHRUNK, EMPTY = "used an iterator twice", "changed a list while looping over it", "sliced up to -0"
+NAMES = {NAN, CACHE, GLOBAL, DROPPED, NOTHING, SHARED, COPY, SPENT, SHRUNK, EMPTY}
+FATAL = {CACHE, NOTHING, SPENT, SHRUNK, EMPTY}  # the others can be harmless
+CERTAIN = {*FATAL, COPY}
+ITERATORS = {"reversed", "zip", "map", "filter", "enumerate"}
 ONE_ARRAY = "`{}` and `{}` are one array, so changing one changes both"
 MAKE_NEW = {
     "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
@@ -67,9 +72,16 @@ def _is_spoilt(tree: ast.FunctionDef, alias: ast.stmt, changed: str, kept: str) 
     return False
 
 
+def _closed(index: ast.expr) -> list[Any]:
+    return [each for each in ast.walk(index) if isinstance(each, ast.Slice) and each.upper]
+
+
 def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Iterator[tuple[str, int, str]]:
     def is_array(node: ast.AST) -> bool:
         return getattr(trace.form(function, node), "kind", "") in ("ints", "floats")
+
+    def is_empty(node: ast.AST) -> bool:
+        return 0 in getattr(trace.form(function, node), "shape", ())
 
     for node in ast.walk(tree):
         match node:
@@ -95,6 +107,11 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
             case ast.Subscript(ast.Subscript(_, index) as part, _, ast.Store()) if is_array(index):
                 text = f"{quoted(part)} is a copy, since its index is an array. What is put into it is lost"
                 yield COPY, node.lineno, text
+            case ast.Subscript(whole, index, ast.Load()) if is_array(whole) and is_empty(node) > is_empty(
+                whole
+            ):
+                if any(re.fullmatch(r"-[^\d].*", ast.unparse(each.upper)) for each in _closed(index)):
+                    yield EMPTY, node.lineno, f"{quoted(node)} is empty here, as is any slice that ends at -0"
         uses = isinstance(node, ast.Assign | ast.Return | ast.Tuple | ast.Subscript)
         for child in ast.iter_child_nodes(node) if uses else ():
             name, method = _called(child)
@@ -102,6 +119,25 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
                 name in NUMPY_RETURN_NONE or (name in RETURN_NONE and method)
             ):
                 yield NOTHING, child.lineno, f"{quoted(child)} works in place, and returns None"
+
+
+def _bad_loops(tree: ast.FunctionDef) -> Iterator[tuple[str, int, str]]:
+    names = [each for each in ast.walk(tree) if isinstance(each, ast.Name)]
+    for node in ast.walk(tree):
+        match node:
+            case ast.For(_, ast.Name(name)):
+                for call in (each for each in ast.walk(node) if isinstance(each, ast.Call)):
+                    leaves = any(isinstance(each, ast.Break | ast.Return) for each in ast.walk(node))
+                    if ast.unparse(call.func) in (f"{name}.remove", f"{name}.pop") and not leaves:
+                        text = f"`{name}` shrinks while the loop runs over it, so the next item is skipped"
+                        yield SHRUNK, call.lineno, text
+            case ast.Assign([ast.Name(name)], ast.Call(ast.Name(made))) if made in ITERATORS:
+                own = sorted((n for n in names if n.id == name), key=lambda each: each.lineno)
+                loops = (each for each in tree.body if isinstance(each, ast.For))
+                is_set_once = all(isinstance(each.ctx, ast.Load) for each in own[1:])
+                if len(own) > 2 and is_set_once and any(loop.iter is own[1] for loop in loops):
+                    text = f"`{name}` is empty: line {own[1].lineno} has used up the iterator from `{made}`"
+                    yield SPENT, own[2].lineno, text
 
 
 def _misordered(trees: Trees) -> Iterator[str]:
@@ -132,7 +168,7 @@ def slip(trees: Trees, trace: Trace) -> Cause:
             if isinstance(function.__globals__.get(name), np.ndarray) and not name[:2].isupper():
                 hint = f"`{tree.name}` reads the notebook's `{name}`, which is not one of its arguments."
                 return Cause(GLOBAL, hint)
-        for name, lineno, text in _misuses(function, tree, trace):
+        for name, lineno, text in (*_misuses(function, tree, trace), *_bad_loops(tree)):
             return Cause(name, f"On line {lineno}, {text}.")
     return next((Cause(CACHE, text) for text in _misordered(trees)), Cause())
 
@@ -150,6 +186,8 @@ def at_the_error(trees: Trees, trace: Trace) -> str:
     if not own:
         return ""
     at, function, lineno = own[-1]
+    if any(frame.f_globals.get("__name__", "").startswith("chainrule.probes") for frame, _ in frames[at:]):
+        return "That is inside a function that the case supplies. Check each thing that this line gives it."
     facts = {}
     names = [n for n in ast.walk(trees[function]) if isinstance(n, ast.Name) and n.lineno == lineno]
     for node in sorted(names, key=lambda each: each.col_offset):

@@ -35,6 +35,7 @@ class OutOfTime(BaseException):
 
 class Found(NamedTuple):
     mends: Mends
+    rank: int
     gain: int  # in values that agree with the solution's
     candidate: Candidate
 
@@ -66,7 +67,7 @@ def search(
             break
         function = candidate.spots[0].function
         with contextlib.suppress(Exception, OutOfTime), contextlib.ExitStack() as stack:
-            for spot, node in zip(candidate.spots, candidate.nodes, strict=True):
+            for spot, node in (*zip(candidate.spots, candidate.nodes, strict=True), *candidate.aid):
                 stack.enter_context(spot.replaced(node))
             code = sources.compiled(trees[function], function)
             stack.enter_context(sources.swapped({function: code}, {edits.NUMPY: np, IN_TIME: in_time}))
@@ -77,12 +78,13 @@ def search(
                 spot = candidate.spots[0]
                 is_packed = isinstance(spot.node, ast.Name) and isinstance(spot.parent, ast.Tuple)
                 gained = 0 if is_packed else len(after - before)
-                found.append(Found(result, gained - 3 * len(before - after), candidate))
-                if (
-                    result == Mends.EVERYTHING
-                    and before <= after
-                    and candidate.cause.name not in kinds.RIVALLED
-                ):
+                kind, is_all = candidate.cause.name, result == Mends.EVERYTHING
+                gain = gained - 3 * len(before - after)
+                found.append(Found(result, kinds.RANKS.get(kind, 0) * is_all, gain, candidate))
+                if is_all and before <= after and kind not in kinds.RIVALLED:
                     end = min(end, started + RIVALS * SECONDS)
-    best = max((each[:2] for each in found), default=None)
-    return [each for each in found if each[:2] == best]
+    # Going back to a variable's earlier value also undoes a step that was never due.
+    if (Mends.EVERYTHING, kinds.EXTRA.name) in {(each.mends, each.candidate.cause.name) for each in found}:
+        found = [each for each in found if not each.candidate.aid]
+    best = max((each[:3] for each in found), default=None)
+    return [each for each in found if each[:3] == best]

@@ -10,13 +10,13 @@ from chainrule.diagnosis.words import Cause, listed, quoted
 
 
 def told(equals: list[Candidate], exact: bool, relies_on: Mapping[int, dict[str, int]]) -> Cause:
-    spots, _, cause = equals[0]
+    spots, _, cause, aid = equals[0]
     # A bug can be made up for further along, and the cases cannot say which line its writer got wrong.
     rivals = [
         each
         for each in equals[1:]
         if len(each.spots) == len(spots) and not isinstance(each.spots[0].node, ast.Tuple)
-        if each.cause.name != cause.name or cause.name in kinds.RIVALLED
+        if (each.cause.name != cause.name or cause.name in kinds.RIVALLED) and not (aid or each.aid)
     ]
     lines = sorted({each.spots[0].node.lineno for each in (equals[0], *rivals)})
     if len(lines) > 1:

@@ -26,11 +26,15 @@ def _sets(statement: ast.stmt) -> set[str]:
 
 def _replaced_unread(block: list[ast.stmt]) -> Iterator[str]:
     for at, first in enumerate(block):
-        computed = isinstance(first, ast.Assign) and reads(first) and not _is_allocation(first)
+        computed = isinstance(first, ast.Assign) and _computes(first)
         for name in sorted(_sets(first) - {"_"}) if computed else ():
             later = next((each for each in block[at + 1 :] if name in reads(each) | _sets(each)), None)
             if later and name not in reads(later):
                 yield f"Line {later.lineno} replaces the `{name}` of line {first.lineno} before any use."
+
+
+def _computes(node: ast.Assign) -> bool:
+    return bool(reads(node)) and not isinstance(node.value, ast.Name) and not _is_allocation(node)
 
 
 def _is_allocation(node: ast.stmt) -> bool:
@@ -54,8 +58,10 @@ def lost_values(trees: Trees) -> Iterator[str]:
 
 
 def unread(tree: ast.FunctionDef) -> set[str]:
-    """The variables that are set and never read."""
-    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - reads(tree) - {"_"}
+    """The variables that are set and never read, but for a loop's mere counter."""
+    loops = (node for node in ast.walk(tree) if isinstance(node, ast.For))
+    counters = {ast.unparse(loop.target) for loop in loops if ast.unparse(loop.iter).startswith("range")}
+    return {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - reads(tree) - counters - {"_"}
 
 
 def work(trees: Trees) -> str:
