@@ -3,7 +3,7 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Rng
-from chainrule.probes.line_searches import search_in_a_bowl
+from chainrule.probes.line_searches import search_in_a_bowl, searches_with_defaults
 
 
 def symmetric(rng: Rng, P: int, lowest: float, highest: float) -> np.ndarray:
@@ -178,6 +178,18 @@ def _(rng: Rng) -> Inputs:
     return w, -4 * w, 0.5, 0.5, 30, np.inf
 
 
+@line_search.case(
+    "the default settings",
+    hint="Here the signature's defaults are used, so they must be those that it came with.",
+    probe=searches_with_defaults,
+    returns=["t for each direction"],
+)
+def _(rng: Rng) -> Inputs:
+    """Two directions lie either side of what `c` allows, and two either side of the last try."""
+    w = rng.normal(size=3)
+    return w, -np.outer([2 - 3e-4, 2 - 1e-4, 1.5 * 2**29, 1.5 * 2**30], w)
+
+
 CONDITION = "f(w + t * direction) <= loss + c * t * slope"
 
 line_search.mistake(
@@ -217,6 +229,12 @@ line_search.mistake(
     "return t",
     "return t if t > 1e-8 else 0.0",
     hint="The search gives up before a good length. Only `tries` limits it, and t = 1 is the first of them.",
+)
+line_search.mistake(
+    "changed the default of c",
+    "1e-4",
+    "1e-3",
+    hint="The default of `c` is not the one that the signature came with.",
 )
 line_search.alternative(
     "with a while loop",

@@ -273,7 +273,7 @@ def _(rng: Rng) -> Inputs:
     "backward, a vector", visible=False, probe=backward_pass, judge=draws.is_masked_dout, returns=["dx"]
 )
 def _(rng: Rng) -> Inputs:
-    return nonzero(rng, 200), 0.4, rng, True, nonzero(rng, 200)
+    return nonzero(rng, 200), 0.4, rng, nonzero(rng, 200)  # `training` is left at its default
 
 
 dropout.mistake(
@@ -366,6 +366,12 @@ dropout.mistake(
     "rng.random(x.shape)",
     "rng.permutation(x.size).reshape(x.shape) / x.size",
     hint="Each entry needs a toss of its own, so the number that are dropped varies.",
+)
+dropout.mistake(
+    "changed the default of training",
+    "bool = True",
+    "bool = False",
+    hint="The default of `training` is not the one that the signature came with.",
 )
 dropout.alternative(
     "with a binomial mask, in place",

@@ -188,15 +188,15 @@ spatial_batchnorm = Pair(
 )
 
 
-def norm_inputs(rng: Rng, shape: tuple[int, int, int, int], eps: float) -> Inputs:
+def norm_inputs(rng: Rng, shape: tuple[int, int, int, int], *eps: float) -> Inputs:
     C = shape[3]
     x = rng.normal(size=shape) * rng.uniform(0.5, 2, C) + rng.normal(size=C)
-    return x, rng.normal(size=C), rng.normal(size=C), eps, rng.normal(size=shape)
+    return x, rng.normal(size=C), rng.normal(size=C), *eps, rng.normal(size=shape)
 
 
 @spatial_batchnorm.case("ordinary maps")
 def _(rng: Rng, N: int = 2, H: int = 3, W: int = 2, C: int = 2) -> Inputs:
-    return norm_inputs(rng, (N, H, W, C), 1e-5)
+    return norm_inputs(rng, (N, H, W, C))
 
 
 @spatial_batchnorm.case(
@@ -246,6 +246,12 @@ spatial_batchnorm.mistake(
     also=[("out.reshape(x.shape)", "out.reshape(x.transpose(0, 2, 3, 1).shape).transpose(0, 3, 1, 2)")],
     hint="The axes are moved before the reshape, so each column mixes channels. "
     "Here the channels are last already.",
+)
+spatial_batchnorm.mistake(
+    "changed the default of eps",
+    "1e-5",
+    "1e-3",
+    hint="The default of `eps` is not the one that the signature came with.",
 )
 spatial_batchnorm.alternative(
     "from the formulas",

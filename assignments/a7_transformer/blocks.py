@@ -11,14 +11,14 @@ Params = dict[str, np.ndarray]
 layernorm = Pair("layernorm", loop_free=("N", "T", "D"), returns=["dx", "dgamma", "dbeta"], keeps_inputs=True)
 
 
-def norm_inputs(rng: Rng, N: int, T: int, D: int, eps: float, spread: float = 2.0) -> Inputs:
+def norm_inputs(rng: Rng, N: int, T: int, D: int, *eps: float, spread: float = 2.0) -> Inputs:
     x = spread * rng.normal(size=(N, T, D)) + rng.normal(size=(N, T, 1))
-    return x, *rng.normal(size=(2, D)), eps, rng.normal(size=(N, T, D))
+    return x, *rng.normal(size=(2, D)), *eps, rng.normal(size=(N, T, D))
 
 
 @layernorm.case("ordinary vectors")
 def _(rng: Rng, N: int = 2, T: int = 4, D: int = 5) -> Inputs:
-    return norm_inputs(rng, N, T, D, 1e-5)
+    return norm_inputs(rng, N, T, D)
 
 
 @layernorm.case(
@@ -87,6 +87,12 @@ layernorm.mistake(
     "centred = x - x.mean(axis=-1, keepdims=True)",
     "x -= x.mean(axis=-1, keepdims=True)\n    centred = x",
     hint="An operator such as `-=` writes into the caller's array. Make a new one.",
+)
+layernorm.mistake(
+    "changed the default of eps",
+    "1e-5",
+    "1e-6",
+    hint="The default of `eps` is not the one that the signature came with.",
 )
 layernorm.alternative(
     "with var", "(centred**2).mean(axis=-1, keepdims=True)", "np.var(x, axis=2)[:, :, None]"

@@ -9,13 +9,13 @@ from autograder.exercise import Inputs, Pair, Rng
 rmsnorm = Pair("rmsnorm", loop_free=("N", "T", "D"), returns=["dx", "dgamma"], keeps_inputs=True)
 
 
-def norm_inputs(rng: Rng, N: int, T: int, D: int, eps: float) -> Inputs:
-    return 2 * rng.normal(size=(N, T, D)) + 1, rng.normal(size=D), eps, rng.normal(size=(N, T, D))
+def norm_inputs(rng: Rng, N: int, T: int, D: int, *eps: float) -> Inputs:
+    return 2 * rng.normal(size=(N, T, D)) + 1, rng.normal(size=D), *eps, rng.normal(size=(N, T, D))
 
 
 @rmsnorm.case("ordinary vectors")
 def _(rng: Rng, N: int = 2, T: int = 4, D: int = 5) -> Inputs:
-    return norm_inputs(rng, N, T, D, 1e-5)
+    return norm_inputs(rng, N, T, D)
 
 
 @rmsnorm.case("a large eps", hint="Here `eps` is large enough to matter. It goes inside the root.")
@@ -58,6 +58,12 @@ rmsnorm.mistake(
     also=[("return dx,", "return dx * gamma,")],
     hint="gamma was applied last. It differs along the axis that the sum runs over.",
 )
+rmsnorm.mistake(
+    "changed the default of eps",
+    "1e-5",
+    "1e-6",
+    hint="The default of `eps` is not the one that the signature came with.",
+)
 rmsnorm.alternative(
     "in terms of x",
     code="""
@@ -78,7 +84,7 @@ rotary = Pair("rotary", loop_free=("N", "H", "T", "half"), returns=["dx"], keeps
 @rotary.case("from position 0")
 def _(rng: Rng, N: int = 2, H: int = 3, T: int = 5, half: int = 4) -> Inputs:
     x, dout = rng.normal(size=(2, N, H, T, 2 * half))
-    return x, 0, 100.0, dout
+    return x, 0, dout
 
 
 @rotary.case("from a later position", hint="Here `start` is not 0, and `base` is another number.")
@@ -133,6 +139,12 @@ rotary.mistake(
     "    cos, sin = np.cos(",
     "    angles = angles.astype(x.dtype)\n    cos, sin = np.cos(",
     hint="The angles lose digits in float32. Convert their sines and cosines, and not the angles.",
+)
+rotary.mistake(
+    "changed the default of base",
+    "100_000.0",
+    "10_000.0",
+    hint="The default of `base` is not the one that the signature came with.",
 )
 rotary.alternative(
     "with complex numbers",

@@ -136,10 +136,9 @@ def dropout_both_ways(
     return out, backward_pass(forward, backward, x, rate, rng, training, dout)
 
 
-def is_masked_dout(
-    got: Any, want: Any, x: Any, rate: float, rng: Any, training: bool, dout: Any
-) -> str | None:
+def is_masked_dout(got: Any, want: Any, x: Any, rate: float, *others: Any) -> str | None:
     """For `dx` alone, whichever entries were dropped."""
+    dout = others[-1]
     if np.shape(got) != dout.shape:
         return "dx should have the shape of dout"
     dropped, kept = np.asarray(got) == 0, np.isclose(got, dout / (1 - rate))
