@@ -212,7 +212,9 @@ compile_model.alternative(
 fit_model = Exercise(
     "fit_model", probe=probes.fitted_curves, returns=["the number of steps taken", "the dictionary"]
 )
-fit_model.case("two epochs of one batch")(lambda rng: (*batch(rng, 40, 4, 3), *batch(rng, 7, 4, 3), 2, 40))
+fit_model.case("two epochs of one batch")(
+    lambda rng: (*batch(rng, 40, 4, 3), *batch(rng, 7, 4, 3), 2, 40, True)
+)
 fit_model.case(
     "one epoch, with a short last batch",
     hint="The batch size divides neither set here. Every example counts.",
@@ -272,6 +274,22 @@ fit_model.mistake(
     "verbose=2",
     "validation_steps=max(len(X_val) // batch_size, 1), verbose=2",
     hint="The last few validation examples, those after the last full batch, are not measured.",
+)
+NO_STEERING = "Train for all the `epochs`, at the rate that the model was compiled with."
+fit_model.mistake(
+    "added early stopping",
+    "verbose=2",
+    "callbacks=[keras.callbacks.EarlyStopping(patience=10)]",
+    hint=NO_STEERING,
+)
+fit_model.mistake(
+    "lowered the rate on a plateau",
+    "verbose=2",
+    "callbacks=[keras.callbacks.ReduceLROnPlateau()]",
+    hint=NO_STEERING,
+)
+fit_model.alternative(
+    "with a callback that only watches", "verbose=2", "callbacks=[keras.callbacks.History()]"
 )
 fit_model.alternative("with a progress bar", ", verbose=2", "")
 

@@ -29,6 +29,7 @@ def _(rng: Rng) -> Inputs:
 
 DEFAULTS = "Every argument that the exercise does not mention stays at its default."
 NO_RELU = "Check the activation and the bias. A dense layer has no activation unless it is given one."
+CAPPED = "The outputs stop at 6. A ReLU has no upper limit."
 he_dense.mistake(
     "kept the default initializer",
     ', kernel_initializer="he_normal"',
@@ -54,7 +55,7 @@ penalized_dense = Exercise(
 
 @penalized_dense.case("both penalties")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 3, 5), 7, 0.3, 0.8, seed(rng), True
+    return 20 * batch(rng, 3, 5), 7, 0.3, 0.8, seed(rng), True
 
 
 @penalized_dense.case("L2 alone", visible=False)
@@ -98,6 +99,7 @@ penalized_dense.mistake(
     hint="The penalty has strengths of 0.01, as Keras's `L1` and `L2` have by default. "
     "`l1` and `l2` do not reach it.",
 )
+penalized_dense.mistake("capped the ReLU", '"relu"', '"relu6"', hint=CAPPED)
 penalized_dense.alternative("with He initialization", '"relu"', '"relu", kernel_initializer="he_normal"')
 penalized_dense.alternative(
     "with a function as the regularizer",
@@ -114,7 +116,7 @@ max_norm_dense = Exercise(
 
 @max_norm_dense.case("some units over the limit")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 2, 5), 50, 1.3, seed(rng), True
+    return 20 * batch(rng, 2, 5), 50, 1.3, seed(rng), True
 
 
 @max_norm_dense.case("a tight limit", visible=False)
@@ -154,5 +156,6 @@ max_norm_dense.mistake(
     hint="The kernel is scaled down as a whole. Each unit's weights have a length of their own.",
 )
 max_norm_dense.mistake("left out the ReLU", 'activation="relu", ', "", hint=NO_RELU)
+max_norm_dense.mistake("capped the ReLU", '"relu"', '"relu6"', hint=CAPPED)
 max_norm_dense.alternative("with He initialization", '"relu"', '"relu", kernel_initializer="he_normal"')
 max_norm_dense.alternative("with MinMaxNorm", "MaxNorm(limit, axis=0)", "MinMaxNorm(0.0, limit)")

@@ -1,6 +1,6 @@
 """keras_training.ipynb: blocks, augmentation and schedules."""
 
-from assignments.a4_training.keras_layer_options import DEFAULTS, batch, seed
+from assignments.a4_training.keras_layer_options import CAPPED, DEFAULTS, batch, seed
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes import keras_training as probes
 
@@ -18,7 +18,7 @@ hidden_block = Exercise(
 
 @hidden_block.case("both modes, with a rate of 0")
 def _(rng: Rng) -> Inputs:
-    return batch(rng, 6, 4), 5, 0.7, seed(rng)
+    return 20 * batch(rng, 6, 4), 5, 0.7, seed(rng)
 
 
 @hidden_block.case("dropout", probe=probes.zeros_in_both_modes, judge=probes.drops_in_training)
@@ -62,6 +62,7 @@ hidden_block.mistake(
     "",
     hint="Negative values get through: no ReLU lies on the way from the input to the output.",
 )
+hidden_block.mistake("capped the ReLU", "ReLU()", "ReLU(6)", hint=CAPPED)
 hidden_block.mistake(
     "used two ReLUs",
     "use_bias=False",

@@ -35,7 +35,7 @@ def _(rng: Rng) -> Inputs:
     returns=["the features", "the running statistics after one batch"],
 )
 def _(rng: Rng) -> Inputs:
-    return (rng.integers(256, size=(2, 23, 28, 1)).astype(np.float32),)
+    return rng.integers(256, size=(2, 23, 28, 1)).astype(np.float32), 8.0
 
 
 build_base.mistake(
@@ -94,6 +94,12 @@ build_base.mistake(
     '"same"',
     hint="The second convolution has no ReLU. `Conv2D` has no activation unless you ask for one.",
 )
+CAPPED = "A ReLU's outputs stop at 6. A plain one has no upper limit, and `ReLU`'s first argument sets one."
+build_base.mistake("capped the first ReLU", '2, activation="relu"', '2, activation="relu6"', hint=CAPPED)
+build_base.mistake(
+    "capped the second ReLU", '"same", activation="relu"', '"same", activation="relu6"', hint=CAPPED
+)
+build_base.mistake("capped the last ReLU", "ReLU()", "ReLU(6)", hint=CAPPED)
 build_base.mistake(
     "padded the first convolution",
     "strides=2",
@@ -137,7 +143,7 @@ build_classifier = Exercise(
 
 @build_classifier.case("a trainable base")
 def _(rng: Rng) -> Inputs:
-    return *batch(rng, 5), 5, float(rng.uniform(0.01, 0.03)), True
+    return *batch(rng, 5), 5, float(rng.uniform(0.01, 0.03)), True, True
 
 
 @build_classifier.case("a frozen base")
@@ -179,10 +185,13 @@ build_classifier.mistake(
     "used plain SGD",
     "optimizers.Adam",
     "optimizers.SGD",
-    hint="The first steps are those of plain gradient descent. See which optimizer is asked for.",
+    hint="SGD is plain gradient descent. See which optimizer is asked for.",
 )
 ADAMW = "AdamW is another optimizer than Adam: it also shrinks the weights."
 build_classifier.mistake("used AdamW", "optimizers.Adam", "optimizers.AdamW", hint=ADAMW)
+PLAIN_ADAM = "The exercise asks for plain Adam. Give it the rate, and switch on none of its extras."
+build_classifier.mistake("turned on amsgrad", "Adam(lr)", "Adam(lr, amsgrad=True)", hint=PLAIN_ADAM)
+build_classifier.alternative("with the paper's epsilon", "Adam(lr)", "Adam(lr, epsilon=1e-8)")
 build_classifier.alternative(
     "functional, with a softmax",
     code="""
@@ -268,7 +277,7 @@ prepare_fine_tuning = Exercise(
 
 @prepare_fine_tuning.case("two convolutions, logits")
 def _(rng: Rng) -> Inputs:
-    return *batch(rng, 5), 2, float(rng.uniform(0.002, 0.004)), False, False
+    return *batch(rng, 5), 2, float(rng.uniform(0.002, 0.004)), False, False, True
 
 
 @prepare_fine_tuning.case(
@@ -369,6 +378,10 @@ prepare_fine_tuning.mistake(
     hint="The new loss expects logits, and this model gives probabilities. It had a loss that fitted.",
 )
 prepare_fine_tuning.mistake("used AdamW", "optimizers.Adam", "optimizers.AdamW", hint=ADAMW)
+prepare_fine_tuning.mistake(
+    "used Nadam", "optimizers.Adam", "optimizers.Nadam", hint="Nadam is another optimizer than Adam."
+)
+prepare_fine_tuning.mistake("clipped the gradients", "Adam(lr)", "Adam(lr, clipnorm=1.0)", hint=PLAIN_ADAM)
 prepare_fine_tuning.alternative(
     "by unfreezing the base and freezing the rest again",
     code="""

@@ -4,6 +4,7 @@ import contextlib
 import io
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from chainrule.probes.keras_models import (
     set_weights_by_shape,
     weight_changes,
 )
-from chainrule.probes.keras_options import returned
+from chainrule.probes.keras_options import require_plain_fit, returned
 
 
 def _small_model(D: int, K: int, *hidden: Any, activation: Any = None) -> Any:
@@ -84,12 +85,22 @@ def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any
 
 
 def fitted_curves(
-    fit: Callable, X: Any, y: Any, X_val: Any, y_val: Any, epochs: int, batch_size: int
+    fit: Callable,
+    X: Any,
+    y: Any,
+    X_val: Any,
+    y_val: Any,
+    epochs: int,
+    batch_size: int,
+    defaults: bool = False,
 ) -> tuple[int, Any]:
     """With several batches the learning rate is 0, so that the curves do not depend on the shuffle."""
     model = _compiled_model(X.shape[1], int(y.max()) + 1, 0.5 if batch_size >= len(X) else 0.0)
+    model.fit = mock.Mock(wraps=model.fit)
     with contextlib.redirect_stdout(io.StringIO()), plain_batches():
         curves = fit(model, X, y, X_val, y_val, epochs, batch_size)
+    if defaults:
+        require_plain_fit(model.fit.call_args_list)
     return int(model.optimizer.iterations), curves
 
 

@@ -55,11 +55,34 @@ def require_defaults(model: Any, *free: str) -> None:
         raise ValueError("the model is compiled, and the text asks for an uncompiled one")
 
 
-def require_default_optimizer(optimizer: Any) -> None:
+def require_adam(optimizer: Any) -> None:
+    from chainrule.quiet import keras
+
+    if type(optimizer) is not keras.optimizers.Adam:  # AdamW is a subclass
+        raise ValueError(f"the optimizer is {type(optimizer).__name__}, and the exercise asks for Adam")
+
+
+def require_default_optimizer(optimizer: Any, *free: str) -> None:
     from chainrule.quiet import keras
 
     # A student's own schedule need not have a `get_config`, which the optimizer's would call.
     usual = keras.optimizers.Adam()
-    for name in OF_ADAM:
+    for name in (each for each in OF_ADAM if each not in free):
         if isinstance(optimizer, keras.optimizers.Adam) and getattr(optimizer, name) != getattr(usual, name):
             raise ValueError(f"the optimizer sets `{name}`, which the exercise does not ask for")
+
+
+def require_plain_fit(calls: list) -> None:
+    """`calls` are a mock's, of `fit`. A patient callback would act only after more epochs than a case has."""
+    from chainrule.quiet import keras
+
+    steering = (
+        keras.callbacks.EarlyStopping,
+        keras.callbacks.ReduceLROnPlateau,
+        keras.callbacks.LearningRateScheduler,
+    )
+    for argument in keras.tree.flatten([(call.args, call.kwargs) for call in calls]):
+        if isinstance(argument, steering):
+            raise ValueError(
+                f"`fit` is given `{type(argument).__name__}`, which the exercise does not ask for"
+            )

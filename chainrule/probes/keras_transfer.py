@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.probes.keras_models import eager_step, parameter_counts, probabilities, set_weights_by_shape
-from chainrule.probes.keras_options import require_defaults, returned
+from chainrule.probes.keras_options import require_adam, require_default_optimizer, require_defaults, returned
 
 
 def base_shapes(build_base: Callable, input_shape: tuple) -> tuple:
@@ -15,10 +15,15 @@ def base_shapes(build_base: Callable, input_shape: tuple) -> tuple:
     return base.output_shape[1:], *parameter_counts(base)
 
 
-def base_features(build_base: Callable, images: np.ndarray) -> tuple:
-    """The features at test time for given weights, and the running statistics after one training batch."""
+def base_features(build_base: Callable, images: np.ndarray, gain: float = 1) -> tuple:
+    """The features at test time for given weights, and the running statistics after one training batch.
+
+    `gain` scales the first kernel, and with it what every ReLU gets.
+    """
     base = returned(build_base(images.shape[1:]))
     set_weights_by_shape(base)
+    for kernel in [w for w in base.weights if w.ndim == 4][:1]:
+        kernel.assign(gain * kernel.numpy())
     features = np.asarray(base(images, training=False))
     base(images, training=True)
     return features, [w.numpy() for w in base.weights if w.name.startswith("moving")]
@@ -46,7 +51,7 @@ def _tiny_base(input_shape: tuple, functional: bool = False, dense: bool = False
     return base
 
 
-def _one_step(model: Any, base: Any, X: np.ndarray, y: np.ndarray, lr: float) -> tuple:
+def _one_step(model: Any, base: Any, X: np.ndarray, y: np.ndarray, lr: float, defaults: bool) -> tuple:
     """The loss, and what moved. Adam's first step moves a weight by the rate, whatever its gradient."""
     from chainrule.quiet import keras
 
@@ -55,9 +60,9 @@ def _one_step(model: Any, base: Any, X: np.ndarray, y: np.ndarray, lr: float) ->
     in_base = [id(weight) for weight in base.weights]
     if not moved.keys() > set(in_base):
         raise ValueError("the model must hold `base` itself, and a head")
-    kind = type(model.optimizer).__name__
-    if kind in ("AdamW", "Adamax", "Lion"):  # their first step is the same as Adam's
-        raise ValueError(f"the optimizer is {kind}, and the exercise asks for Adam")
+    require_adam(model.optimizer)  # several others take the same first step
+    if defaults:  # in one case only. With other betas or another epsilon, it is still Adam
+        require_default_optimizer(model.optimizer, "beta_1", "beta_2", "epsilon")
     convs = [layer for layer in base.layers if isinstance(layer, keras.layers.Conv2D)]
     return (
         loss,
@@ -68,14 +73,20 @@ def _one_step(model: Any, base: Any, X: np.ndarray, y: np.ndarray, lr: float) ->
 
 
 def classifier_step(
-    build_classifier: Callable, X: np.ndarray, y: np.ndarray, K: int, lr: float, trainable: bool
+    build_classifier: Callable,
+    X: np.ndarray,
+    y: np.ndarray,
+    K: int,
+    lr: float,
+    trainable: bool,
+    defaults: bool = False,
 ) -> tuple:
     base = _tiny_base(X.shape[1:])
     base.trainable = trainable
     model = returned(build_classifier(base, K, lr))
     model(X)
     set_weights_by_shape(model)
-    return probabilities(model, X), *_one_step(model, base, X, y, lr)
+    return probabilities(model, X), *_one_step(model, base, X, y, lr, defaults)
 
 
 def copy_and_original(
@@ -107,6 +118,7 @@ def fine_tuning_step(
     lr: float,
     softmax: bool,
     dense: bool = False,
+    defaults: bool = False,
 ) -> tuple:
     from chainrule.quiet import keras
 
@@ -122,7 +134,7 @@ def fine_tuning_step(
     prepare(model, base, num_convs, lr)
     if dense and base.get_layer("mix").trainable:
         raise ValueError("a dense layer in the base is trainable")
-    step = _one_step(model, base, X, y, lr)
+    step = _one_step(model, base, X, y, lr, defaults)
     if model.optimizer is old and np.isclose(old.learning_rate.numpy(), lr):
         raise ValueError("the model still has its old optimizer, and the exercise asks for a new one")
     return step
