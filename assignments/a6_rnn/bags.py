@@ -234,6 +234,12 @@ def _(rng: Rng) -> Inputs:
     return X, y, batches * 2, lr
 
 
+@train_classifier.case("only negative examples", hint="Every label is 0 here. There are still two classes.")
+def _(rng: Rng) -> Inputs:
+    X, y, *rest = problem(rng, 5, 3, [2], 0.9)
+    return X, 0 * y, *rest
+
+
 train_classifier.mistake(
     "never updated the bias",
     "b -= lr * dscores.sum(axis=0)",
@@ -259,6 +265,13 @@ train_classifier.mistake(
     "(rows.T @ dscores) / len(batch)",
     also=[("dscores.sum(", "dscores.mean(")],
     hint="The steps are too small. `dscores` is divided by the batch size already.",
+)
+train_classifier.mistake(
+    "counted the classes in y",
+    "(X.shape[1], 2)",
+    "(X.shape[1], y.max() + 1)",
+    also=[("np.zeros(2,", "np.zeros(y.max() + 1,")],
+    hint="The number of classes was read from the labels. It is 2, even if only one of them occurs.",
 )
 train_classifier.alternative(
     "with the bias trick",

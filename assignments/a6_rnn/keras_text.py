@@ -6,6 +6,7 @@ from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.probes.keras_text import (
     before_and_after_retraining,
     compiled,
+    neighbours_of_each,
     predictions,
     vectorized,
     with_more_padding,
@@ -96,7 +97,9 @@ sequence_vectorizer = Exercise("sequence_vectorizer", probe=vectorized, returns=
 
 @sequence_vectorizer.case("a long sentence is cut")
 def _(rng: Rng) -> Inputs:
-    return corpus(rng, 6, 5)
+    """One common word occurs only past the cut."""
+    sentences, *rest = corpus(rng, 6, 5)
+    return [*sentences, f"{sentences[-1]} ending ending ending"], *rest
 
 
 @sequence_vectorizer.case("every sentence is padded", visible=False)
@@ -130,6 +133,12 @@ sequence_vectorizer.mistake(
     "max_tokens=length, output_sequence_length=max_tokens",
     hint="The two sizes have changed places. "
     "One limits the vocabulary, and the other is the length of a row.",
+)
+sequence_vectorizer.mistake(
+    "adapted to the cut sentences",
+    "adapt(sentences)",
+    'adapt([" ".join(each.split()[:length]) for each in sentences])',
+    hint="Words late in a sentence were not counted. The vocabulary comes from the whole sentences.",
 )
 sequence_vectorizer.alternative("adapting to a tensor", "adapt(sentences)", "adapt(tf.constant(sentences))")
 
@@ -236,7 +245,8 @@ def ids(rng: Rng, lengths: list[int], V: int) -> np.ndarray:
 
 @build_bilstm.case("outputs for given weights", probe=predictions, returns=PREDICTIONS)
 def _(rng: Rng) -> Inputs:
-    return (11, 5, 3, 0.01), ids(rng, [3] * 6, 11)
+    """Ids in the thousands do not fit into 8 bits, or into a float16."""
+    return (5000, 5, 3, 0.01), ids(rng, [3] * 6, 5000)
 
 
 @build_bilstm.case(
@@ -298,6 +308,12 @@ build_bilstm.mistake(
     hint="The two directions' states are added up. They should stand side by side.",
 )
 build_bilstm.mistake("set dropout in the LSTM", "LSTM(H)", "LSTM(H, dropout=0.2)", hint=DEFAULTS)
+build_bilstm.mistake(
+    "took the ids as bytes",
+    '"int32"',
+    '"uint8"',
+    hint="Ids above 255 wrap round. Look at the dtype of the `Input`.",
+)
 build_bilstm.alternative(
     "functional, with the mask passed by hand",
     code="""
@@ -336,11 +352,29 @@ def _(rng: Rng) -> Inputs:
     return np.column_stack([np.cos(angles), np.sin(angles)]) * rng.uniform(0.2, 5, (400, 1)), word, 100
 
 
+@nearest_words.case(
+    "two words with one vector",
+    hint="Two words have the same vector here. Each is the other's nearest, and neither is its own.",
+    probe=neighbours_of_each,
+)
+def _(rng: Rng) -> Inputs:
+    """Whichever way a sort breaks the tie, one of the two does not come first in its own ranking."""
+    E, twins = rng.normal(size=(7, 3)), rng.permutation(7)[:2]
+    E[twins] = 0, 2, 0
+    return E, twins.tolist(), 3
+
+
 nearest_words.mistake(
     "returned the word itself",
     "order[order != word][:k]",
     "order[:k]",
     hint="The first neighbour is the word itself, with a similarity of 1.",
+)
+nearest_words.mistake(
+    "dropped the first hit",
+    "order[order != word][:k]",
+    "order[1 : k + 1]",
+    hint="The best match was left out, but in a tie that need not be `word`. Leave it out by its id.",
 )
 nearest_words.mistake(
     "used the plain dot product",

@@ -82,3 +82,8 @@ def on_strings(
 
 def before_and_after_retraining(join: Callable, words: list[str], length: int, sentences: list[str]) -> tuple:
     return on_strings(join, words, length, sentences, retrain=True)
+
+
+def neighbours_of_each(nearest: Callable, E: np.ndarray, words: list[int], k: int) -> tuple:
+    """A row of ids and a row of similarities for each word."""
+    return tuple(np.array(part) for part in zip(*(nearest(E, word, k) for word in words), strict=True))
