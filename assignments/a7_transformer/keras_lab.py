@@ -9,6 +9,7 @@ from chainrule.probes import translation as probes
 
 COUNT = "the number of parameters"
 DEFAULTS = "Use only the layers that the text names, and leave their other arguments at their defaults."
+BYTES = "Ids above 255 wrap round. Look at the dtype of each `Input`."
 SEES_PADDING = "The outputs depend on the source's padding."
 
 
@@ -17,9 +18,13 @@ def vectors(rng: Rng, *shape: int) -> np.ndarray:
 
 
 def source_and_prefix(rng: Rng, lengths: list[int], S: int, T: int, vocabs: tuple[int, int]) -> Inputs:
+    """The largest id of each vocabulary occurs, so that an `Input` of too narrow a dtype shows."""
+    source = padded(rng, lengths, S, vocabs[0])
     prefix = padded(rng, [T - n % 2 for n in range(len(lengths))], T, vocabs[1])
     prefix[:, 0] = START
-    return padded(rng, lengths, S, vocabs[0]).astype(np.int32), prefix.astype(np.int32)
+    for ids, V in zip((source, prefix), vocabs, strict=True):
+        ids[ids == ids.max()] = V - 1
+    return source.astype(np.int32), prefix.astype(np.int32)
 
 
 masked_loss = Exercise("masked_loss", probe=probes.loss_and_gradient, returns=["the loss", "its gradient"])
@@ -119,17 +124,17 @@ lstm_translator = Exercise("lstm_translator", probe=probes.run_translator, retur
 
 @lstm_translator.case("one layer, no padding in the source")
 def _(rng: Rng) -> Inputs:
-    return [9, 7, 5, 1], *source_and_prefix(rng, [3, 3], 3, 2, (9, 7))
+    return [9, 7, 5, 1], *source_and_prefix(rng, [3, 3], 3, 2, (9, 7)), True
 
 
 @lstm_translator.case("two layers, with padding")
 def _(rng: Rng) -> Inputs:
-    return [8, 11, 6, 2], *source_and_prefix(rng, [4, 1, 2], 4, 3, (8, 11))
+    return [8, 11, 6, 2], *source_and_prefix(rng, [4, 1, 2], 4, 3, (8, 11)), False
 
 
 @lstm_translator.case("three layers", visible=False)
 def _(rng: Rng) -> Inputs:
-    return [10, 6, 4, 3], *source_and_prefix(rng, [2, 1], 3, 2, (10, 6))
+    return [300, 270, 4, 3], *source_and_prefix(rng, [2, 1], 3, 2, (300, 270)), False
 
 
 lstm_translator.mistake("read the source's padding", "(x, mask=real)", "(x)", hint=SEES_PADDING)
@@ -173,6 +178,7 @@ lstm_translator.mistake(
 lstm_translator.mistake(
     "added dropout", "(target_vocab)(y)", "(target_vocab)(layers.Dropout(0.1)(y))", hint=DEFAULTS
 )
+lstm_translator.mistake("took the source's ids as bytes", '"int32"), keras', '"uint8"), keras', hint=BYTES)
 lstm_translator.alternative(
     "as a subclass with mask_zero",
     code="""

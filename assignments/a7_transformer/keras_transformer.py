@@ -3,7 +3,14 @@
 import numpy as np
 
 from assignments.a7_transformer.decoding import padded
-from assignments.a7_transformer.keras_lab import COUNT, DEFAULTS, SEES_PADDING, source_and_prefix, vectors
+from assignments.a7_transformer.keras_lab import (
+    BYTES,
+    COUNT,
+    DEFAULTS,
+    SEES_PADDING,
+    source_and_prefix,
+    vectors,
+)
 from autograder.exercise import Exercise, Inputs, Rng
 from chainrule.data.pairs import PAD
 from chainrule.probes import translation as probes
@@ -13,6 +20,7 @@ NORMED_RESIDUALS = (
     "Each branch is added to the normalized copy of its input, as after `x = LN(x)`. "
     "Only the branch should read that copy, and the sum should take the original."
 )
+CAPPED = "The feed-forward branch's hidden units stop at 6. A ReLU has no upper limit."
 WHOLE_WIDTH = (
     "There are too many parameters. "
     "Check `key_dim`, which is the size of one head, not of all of them together."
@@ -28,12 +36,12 @@ embedding = Exercise("PositionalEmbedding", probe=probes.run_layer, returns=[COU
 
 @embedding.case("a batch shorter than max_length")
 def _(rng: Rng) -> Inputs:
-    return [9, 7, 5], padded(rng, [4, 2, 3], 4, 9).astype(np.int32)
+    return [9, 7, 5], padded(rng, [4, 2, 3], 4, 9).astype(np.int32), True
 
 
 @embedding.case("the whole length", visible=False)
 def _(rng: Rng) -> Inputs:
-    return [4, 6, 3], rng.integers(4, size=(2, 6), dtype=np.int32)
+    return [4, 6, 3], rng.integers(4, size=(2, 6), dtype=np.int32), False
 
 
 embedding.mistake(
@@ -75,12 +83,13 @@ encoder_block = Exercise("encoder_block", probe=probes.run_block, returns=[COUNT
 
 @encoder_block.case("two heads, with padding")
 def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 3, 5, 8), source_mask(rng, [5, 2, 3], 5)], 2, 7
+    return [vectors(rng, 3, 5, 8), source_mask(rng, [5, 2, 3], 5)], 2, 7, True
 
 
 @encoder_block.case("three heads", visible=False)
 def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 2, 4, 6), source_mask(rng, [4, 3], 4)], 3, 10
+    """So wide that some ReLUs get large inputs."""
+    return [vectors(rng, 2, 4, 36), source_mask(rng, [4, 3], 4)], 3, 200, False
 
 
 encoder_block.mistake("attended to the padding", "attention_mask=mask", "", hint=SEES_PADDING)
@@ -134,6 +143,7 @@ encoder_block.mistake("set dropout in the attention", "// heads)", "// heads, dr
 encoder_block.mistake(
     "chose an initializer", '"relu"', '"relu", kernel_initializer="he_normal"', hint=DEFAULTS
 )
+encoder_block.mistake("capped the ReLU", '"relu"', '"relu6"', hint=CAPPED)
 encoder_block.alternative(
     "with Add and Sequential",
     code="""
@@ -153,12 +163,12 @@ decoder_block = Exercise("decoder_block", probe=probes.run_block, returns=[COUNT
 
 @decoder_block.case("two heads, with padding")
 def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 3, 4, 8), vectors(rng, 3, 5, 8), source_mask(rng, [5, 2, 3], 5)], 2, 7
+    return [vectors(rng, 3, 4, 8), vectors(rng, 3, 5, 8), source_mask(rng, [5, 2, 3], 5)], 2, 7, True
 
 
 @decoder_block.case("a prefix longer than the source", visible=False)
 def _(rng: Rng) -> Inputs:
-    return [vectors(rng, 2, 5, 6), vectors(rng, 2, 4, 6), source_mask(rng, [4, 3], 4)], 3, 10
+    return [vectors(rng, 2, 5, 36), vectors(rng, 2, 4, 36), source_mask(rng, [4, 3], 4)], 3, 200, False
 
 
 decoder_block.mistake(
@@ -216,6 +226,7 @@ decoder_block.mistake(
     ],
     hint=NORMED_RESIDUALS,
 )
+decoder_block.mistake("capped the ReLU", '"relu"', '"relu6"', hint=CAPPED)
 decoder_block.alternative(
     "with keywords", "cross(queries, memory,", "cross(query=queries, value=memory, key=memory,"
 )
@@ -229,12 +240,12 @@ transformer_translator = Exercise(
 
 @transformer_translator.case("two blocks a side, with padding")
 def _(rng: Rng) -> Inputs:
-    return [9, 11, 7, 6, 2, 2], *source_and_prefix(rng, [5, 2, 3], 5, 4, (9, 11))
+    return [9, 11, 7, 6, 2, 2], *source_and_prefix(rng, [5, 2, 3], 5, 4, (9, 11)), True
 
 
 @transformer_translator.case("one block a side", visible=False)
 def _(rng: Rng) -> Inputs:
-    return [12, 7, 5, 8, 4, 1], *source_and_prefix(rng, [3, 2], 3, 5, (12, 7))
+    return [300, 270, 5, 8, 4, 1], *source_and_prefix(rng, [3, 2], 3, 5, (300, 270)), False
 
 
 transformer_translator.mistake(
@@ -287,6 +298,7 @@ transformer_translator.mistake(
     "LayerNormalization(epsilon=1e-5)(x)",
     hint=DEFAULTS,
 )
+transformer_translator.mistake("took the prefix's ids as bytes", '"int32")\n', '"uint8")\n', hint=BYTES)
 transformer_translator.alternative(
     "with expand_dims", "ops.not_equal(source, PAD)[:, None, :]", "ops.expand_dims(source > 0, 1)"
 )

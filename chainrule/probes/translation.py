@@ -78,14 +78,16 @@ def traced_loss_and_gradient(loss: Callable, labels: np.ndarray, scores: np.ndar
     return result
 
 
-def _with_known_weights(model: Any, inputs: Any) -> tuple[int, Any]:
+def _with_known_weights(model: Any, inputs: Any, defaults: bool) -> tuple[int, Any]:
     """Return the number of parameters, and the outputs once each weight's values are set by its shape.
 
     Its place in `model.weights` plays no part: with two branches, that depends on how the model was written.
+    One case of each exercise has `defaults`, so that an option too many costs only that case.
     """
     if not model.built or not model.weights:
         model(inputs)
-    require_defaults(model, "compile")
+    if defaults:
+        require_defaults(model, "compile")
     for weight in model.weights:
         shape = tuple(weight.shape)
         values = np.random.default_rng(shape).uniform(-1, 1, shape)
@@ -101,32 +103,40 @@ def _at_real_tokens(outputs: Any, prefix: np.ndarray) -> np.ndarray:
     return outputs
 
 
-def run_layer(layer: Callable, sizes: list[int], ids: np.ndarray) -> tuple[int, Any]:
+def run_layer(layer: Callable, sizes: list[int], ids: np.ndarray, defaults: bool = True) -> tuple[int, Any]:
     from chainrule.quiet import keras
 
     symbol = keras.Input((None,), dtype="int32")
-    return _with_known_weights(keras.Model(symbol, layer(*sizes)(symbol)), ids)
+    return _with_known_weights(keras.Model(symbol, layer(*sizes)(symbol)), ids, defaults)
 
 
-def run_block(block: Callable, arrays: list[np.ndarray], heads: int, hidden: int) -> tuple:
+def run_block(
+    block: Callable, arrays: list[np.ndarray], heads: int, hidden: int, defaults: bool = True
+) -> tuple:
     """The last array is the mask. Lengths are left open, as they are in the whole model."""
     from chainrule.quiet import keras
 
     symbols = [keras.Input((None, array.shape[-1])) for array in arrays[:-1]]
     symbols.append(keras.Input((1, None), dtype="bool"))
-    count, outputs = _with_known_weights(keras.Model(symbols, block(*symbols, heads, hidden)), arrays)
+    count, outputs = _with_known_weights(
+        keras.Model(symbols, block(*symbols, heads, hidden)), arrays, defaults
+    )
     return count, *keras.tree.flatten(outputs)
 
 
-def run_translator(build: Callable, sizes: list[int], source: np.ndarray, prefix: np.ndarray) -> tuple:
-    count, scores = _with_known_weights(build(*sizes), [source, prefix])
+def run_translator(
+    build: Callable, sizes: list[int], source: np.ndarray, prefix: np.ndarray, defaults: bool = True
+) -> tuple:
+    count, scores = _with_known_weights(build(*sizes), [source, prefix], defaults)
     return count, _at_real_tokens(scores, prefix)
 
 
-def run_with_aligner(build: Callable, sizes: list[int], source: np.ndarray, prefix: np.ndarray) -> tuple:
+def run_with_aligner(
+    build: Callable, sizes: list[int], source: np.ndarray, prefix: np.ndarray, defaults: bool = True
+) -> tuple:
     """Only the translator is given weights, so the aligner is right only if it shares them."""
     translator, aligner = build(*sizes)
-    count, scores = _with_known_weights(translator, [source, prefix])
+    count, scores = _with_known_weights(translator, [source, prefix], defaults)
     weights = np.array(aligner([source, prefix]))
     if weights.ndim == 4:
         weights = _at_real_tokens(weights.swapaxes(1, 2), prefix).swapaxes(1, 2)
