@@ -10,6 +10,7 @@ import numpy as np
 
 from chainrule.probes.keras_models import (
     eager_step,
+    opaque_softmax,
     parameter_counts,
     plain_batches,
     probabilities,
@@ -68,16 +69,9 @@ def new_model(build: Callable, D: int, K: int, X: np.ndarray) -> dict[str, bool]
     }
 
 
-def _own_softmax(logits: Any) -> Any:
-    """Keras finds the logits behind its own softmax, whatever `from_logits` says. It cannot see past this."""
-    from chainrule.quiet import keras
-
-    return keras.ops.exp(keras.ops.log_softmax(logits))
-
-
 def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any, y: Any) -> tuple[Any, ...]:
     """Two steps, since the first does not show momentum."""
-    model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else _own_softmax)
+    model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else opaque_softmax)
     compile_model(model, lr, from_logits)
     (loss, first), (_, second) = (eager_step(model, X, y) for _ in range(2))
     metrics = model.compute_metrics(X, y, model(X))

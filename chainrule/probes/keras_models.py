@@ -72,6 +72,17 @@ def probabilities(model: Any, X: Any) -> np.ndarray:
     return np.asarray(outputs if are_probabilities(outputs) else keras.ops.softmax(outputs))
 
 
+def without_logits(outputs: Any) -> Any:
+    """A copy. Keras finds the logits behind its own softmax, so a wrong `from_logits` would work by luck."""
+    return outputs * 1.0
+
+
+def opaque_softmax(logits: Any) -> Any:
+    from chainrule.quiet import keras
+
+    return without_logits(keras.ops.softmax(logits))
+
+
 def parameter_counts(model: Any) -> tuple[int, int]:
     """The numbers of trainable and of frozen parameters. Batch norm's running statistics count as frozen."""
     trainable = sum(math.prod(weight.shape) for weight in model.trainable_weights)

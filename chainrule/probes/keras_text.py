@@ -5,7 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.keras_models import (
+    parameter_counts,
+    probabilities,
+    set_weights_by_shape,
+    without_logits,
+)
 from chainrule.probes.keras_options import require_default_optimizer, require_defaults, returned
 
 
@@ -48,8 +53,7 @@ def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) ->
         raise ValueError("the model is not compiled")
     require_defaults(model, "compile")
     require_default_optimizer(model.optimizer)
-    # A copy, since Keras would trace a softmax back to its logits, and hide a loss that does not match.
-    outputs, labels = tf.constant(np.asarray(model(X))), tf.constant(y)
+    outputs, labels = without_logits(model(X)), tf.constant(y)
     loss = np.float32(model.compute_loss(X, labels, outputs))
     measured = "accuracy" in model.compute_metrics(X, labels, outputs)
     rate = np.float32(model.optimizer.learning_rate.numpy())

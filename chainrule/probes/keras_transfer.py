@@ -5,7 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.probes.keras_models import eager_step, parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.keras_models import (
+    eager_step,
+    opaque_softmax,
+    parameter_counts,
+    probabilities,
+    set_weights_by_shape,
+)
 from chainrule.probes.keras_options import require_adam, require_default_optimizer, require_defaults, returned
 
 
@@ -124,9 +130,10 @@ def fine_tuning_step(
 
     base = _tiny_base(X.shape[1:], dense=dense)
     base.trainable = False
-    head = keras.layers.Dense(int(y.max()) + 1, "softmax" if softmax else None, kernel_initializer="zeros")
-    # Straight after a softmax, Keras recovers the logits, and a loss that expects them works by luck.
-    model = keras.Sequential([keras.Input(X.shape[1:]), base, head, keras.layers.Rescaling(1.0)])
+    head = keras.layers.Dense(
+        int(y.max()) + 1, opaque_softmax if softmax else None, kernel_initializer="zeros"
+    )
+    model = keras.Sequential([keras.Input(X.shape[1:]), base, head])
     set_weights_by_shape(model)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=not softmax)
     old = keras.optimizers.Adam(10 * lr)
