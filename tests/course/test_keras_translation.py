@@ -1,9 +1,12 @@
 """keras_translation.ipynb against formulas in NumPy, and against what a translator may depend on."""
 
+import functools
+
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
+from assignments.a7_transformer import keras_lab, keras_transformer
 from chainrule.data.pairs import END, PAD, START
 from chainrule.probes.translation import run_block
 from chainrule.quiet import keras
@@ -91,3 +94,28 @@ def test_blocks_follow_their_formulas(nb):
     found, want = attend(norm(a), x, mask[:, None])
     np.testing.assert_allclose(weights, want, atol=1e-4)
     np.testing.assert_allclose(out, finish(a + found), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "exercise",
+    [
+        keras_lab.lstm_translator,
+        keras_transformer.embedding,
+        keras_transformer.encoder_block,
+        keras_transformer.decoder_block,
+        keras_transformer.transformer_translator,
+    ],
+    ids=lambda exercise: exercise.name,
+)
+def test_an_option_too_many_costs_one_visible_case(nb, exercise, monkeypatch):
+    add_penalty = {"Dense": "kernel_regularizer", "Embedding": "embeddings_regularizer"}
+    for name, option in add_penalty.items():
+        monkeypatch.setattr(nb.layers, name, functools.partial(getattr(nb.layers, name), **{option: "l2"}))
+    refused = []
+    for case in exercise.cases:
+        try:
+            case.options["probe"](getattr(nb, exercise.name), *case.generate(np.random.default_rng(0)))
+        except ValueError as error:
+            assert "regularizer" in str(error)
+            refused.append(case.visible)
+    assert refused == [True]
