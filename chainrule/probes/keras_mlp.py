@@ -16,6 +16,7 @@ from chainrule.probes.keras_models import (
     probabilities,
     set_weights_by_shape,
     weight_changes,
+    with_weights,
 )
 from chainrule.probes.keras_options import require_plain_fit, returned
 
@@ -23,7 +24,9 @@ from chainrule.probes.keras_options import require_plain_fit, returned
 def _small_model(D: int, K: int, *hidden: Any, activation: Any = None) -> Any:
     from chainrule.quiet import keras
 
-    model = keras.Sequential([keras.Input((D,)), *hidden, keras.layers.Dense(K, activation)])
+    model = keras.Sequential(
+        [keras.Input((D,)), *hidden, keras.layers.Dense(K, activation, kernel_initializer="zeros")]
+    )
     set_weights_by_shape(model)
     return model
 
@@ -38,14 +41,8 @@ def _compiled_model(D: int, K: int, lr: float) -> Any:
     return model
 
 
-def _built(build: Callable, D: int, K: int, X: np.ndarray) -> Any:
-    model = returned(build(D, K))
-    model(X)
-    return model
-
-
 def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ...]:
-    model = _built(build, D, K, X)
+    model = with_weights(returned(build(D, K)), X)
     set_weights_by_shape(model)
     # A subclass lists its layers as they were made, which need not be as they run.
     depths = {500: 0, 50: 1}
@@ -55,7 +52,7 @@ def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ..
 
 def new_model(build: Callable, D: int, K: int, X: np.ndarray) -> dict[str, bool]:
     """What the probabilities at test time do not show."""
-    model, again = _built(build, D, K, X), build(D, K)
+    model, again = with_weights(returned(build(D, K)), X), build(D, K)
     hidden = [weight.numpy() for weight in model.weights if len(weight.shape) == 2 and weight.shape[1] != K]
     set_weights_by_shape(model)
     outputs = np.asarray(model(X, training=False))
@@ -132,7 +129,7 @@ def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]
         },
         "frozen": {"trainable": False},
     }
-    hidden = [keras.layers.Dense(5, "tanh", **options.get(feature, {}))]
+    hidden = [keras.layers.Dense(5, "tanh", kernel_initializer="zeros", **options.get(feature, {}))]
     if feature == "batch norm":
         hidden.append(keras.layers.BatchNormalization())
     model = _small_model(X.shape[1], int(y.max()) + 1, *hidden)

@@ -1,7 +1,7 @@
 """Helpers for probes that judge a Keras model by what it does, however it was written.
 
 All run eagerly, since tracing a graph for `fit` or `predict` costs more than a tiny batch does. A model with
-no `Input` has no weights until it is called, so call it on a batch first.
+no `Input` has no weights until it is called, so pass it through `with_weights` first.
 """
 
 import contextlib
@@ -37,6 +37,13 @@ def plain_batches() -> Iterator[None]:
     stand_in = mock.patch.object(adapter, "get_tf_dataset", lambda source: Batches(source))
     with stand_in if usual else contextlib.nullcontext():
         yield
+
+
+def with_weights(model: Any, X: Any) -> Any:
+    """Call a model or a layer on `X`, unless all its layers are built already."""
+    if not all(layer.built for layer in model._flatten_layers()):
+        model(X)
+    return model
 
 
 def set_weights_by_shape(model: Any, seed: int = 0) -> None:

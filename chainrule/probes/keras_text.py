@@ -9,6 +9,7 @@ from chainrule.probes.keras_models import (
     parameter_counts,
     probabilities,
     set_weights_by_shape,
+    with_weights,
     without_logits,
 )
 from chainrule.probes.keras_options import require_default_optimizer, require_defaults, returned
@@ -26,10 +27,7 @@ def vectorized(make: Callable, sentences: list[str], max_tokens: int, size: int,
 
 
 def _with_known_weights(build: Callable, arguments: tuple, X: np.ndarray) -> Any:
-
-    model = returned(build(*arguments))
-    if not model.built:
-        model(X)
+    model = with_weights(returned(build(*arguments)), X)
     set_weights_by_shape(model)
     return model
 
@@ -69,7 +67,7 @@ def on_strings(
     layers = keras.layers
     vectorizer = layers.TextVectorization(vocabulary=words, output_sequence_length=length)
     ids = keras.Input((None,), dtype="int32")
-    mean = layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2)(ids))
+    mean = layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2, "zeros")(ids))
     model = keras.Model(ids, layers.Dropout(0.5)(mean))
     set_weights_by_shape(model)
     joined, strings = returned(join(vectorizer, model)), tf.constant(sentences)

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape, with_weights
 from chainrule.probes.keras_options import require_default_optimizer, require_defaults, returned
 
 
 def _built(layer: Any, X: np.ndarray, defaults: bool, *free: str) -> Any:
     """One case of each exercise sets `defaults`, so that an option too many costs only that case."""
-    layer(X)
+    with_weights(layer, X)
     if defaults:
         require_defaults(layer, *free)
     return layer
@@ -62,8 +62,7 @@ def after_a_step(
 
 
 def block_in_both_modes(make: Callable, X: np.ndarray, units: int, momentum: float, seed: int) -> tuple:
-    block = returned(make(X.shape[1], units, 0.0, momentum))
-    block(X)
+    block = with_weights(returned(make(X.shape[1], units, 0.0, momentum)), X)
     set_weights_by_shape(block, seed)
     test, training = np.asarray(block(X, training=False)), np.asarray(block(X, training=True))
     return parameter_counts(block)[0], test, training, [w.numpy() for w in block.non_trainable_weights]
@@ -74,7 +73,6 @@ def zeros_in_both_modes(make: Callable, X: np.ndarray, units: int, rate: float) 
     block = returned(make(X.shape[1], units, rate, 0.9))
     if not block.weights:
         raise ValueError("the block has no weights until it is called: declare its input with `keras.Input`")
-    block(X)
     require_defaults(block, "kernel_initializer", "dropout")
     if any(w.ndim == 2 and np.ptp(w.numpy()) == 0 for w in block.weights):
         raise ValueError("the kernel's entries all start equal: it needs a random initializer")
@@ -190,7 +188,9 @@ def _pretend_to_fit(
     """Feed logs to callbacks as `fit` would. Return each epoch's rate, and whose weights remain."""
     from chainrule.quiet import keras
 
-    model = keras.Sequential([keras.Input((1,)), keras.layers.Dense(1, use_bias=False)])
+    model = keras.Sequential(
+        [keras.Input((1,)), keras.layers.Dense(1, use_bias=False, kernel_initializer="zeros")]
+    )
     model.compile(keras.optimizers.SGD(lr), "mse")
     model.stop_training = False
     epochs = len(next(iter(logs.values())))

@@ -11,6 +11,7 @@ from chainrule.probes.keras_models import (
     parameter_counts,
     probabilities,
     set_weights_by_shape,
+    with_weights,
 )
 from chainrule.probes.keras_options import require_adam, require_default_optimizer, require_defaults, returned
 
@@ -89,8 +90,7 @@ def classifier_step(
 ) -> tuple:
     base = _tiny_base(X.shape[1:])
     base.trainable = trainable
-    model = returned(build_classifier(base, K, lr))
-    model(X)
+    model = with_weights(returned(build_classifier(base, K, lr)), X)
     set_weights_by_shape(model)
     return probabilities(model, X), *_one_step(model, base, X, y, lr, defaults)
 

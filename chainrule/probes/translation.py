@@ -9,6 +9,7 @@ from unittest import mock
 import numpy as np
 
 from chainrule.data.pairs import PAD
+from chainrule.probes.keras_models import with_weights
 from chainrule.probes.keras_options import require_defaults
 
 
@@ -84,8 +85,7 @@ def _with_known_weights(model: Any, inputs: Any, defaults: bool) -> tuple[int, A
     Its place in `model.weights` plays no part: with two branches, that depends on how the model was written.
     One case of each exercise has `defaults`, so that an option too many costs only that case.
     """
-    if not model.built or not model.weights:
-        model(inputs)
+    with_weights(model, inputs)
     if defaults:
         require_defaults(model, "compile")
     for weight in model.weights:
