@@ -115,6 +115,23 @@ build_mlp.alternative(
         return keras.Model(inputs, keras.layers.Dense(K, activation="softmax")(x))
     """,
 )
+build_mlp.alternative(
+    "as a subclass that makes its last layer in the first call",
+    code="""
+    def build_mlp(D, K):
+        class Network(keras.Model):
+            def __init__(self):
+                super().__init__()
+                self.hidden = keras.Sequential([keras.layers.Dense(width, "relu") for width in (500, 50)])
+
+            def call(self, x):
+                if not self.built:
+                    self.last = keras.layers.Dense(K)
+                return self.last(self.hidden(x))
+
+        return Network()
+    """,
+)
 build_mlp.alternative("with no Input", "keras.Input((D,)),", "")
 
 compile_model = Exercise(

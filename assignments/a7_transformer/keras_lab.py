@@ -275,6 +275,7 @@ translate.mistake(
     "range(max_length - 1)",
     hint="The rows are one id short. START is not one of the `max_length`.",
 )
+translate.alternative("with predict", "model([source, prefix])", "model.predict([source, prefix], verbose=0)")
 translate.alternative(
     "filling a whole array, and padding afterwards",
     code="""

@@ -42,7 +42,10 @@ def plain_batches() -> Iterator[None]:
 def with_weights(model: Any, X: Any) -> Any:
     """Call a model or a layer on `X`, unless all its layers are built already."""
     if not all(layer.built for layer in model._flatten_layers()):
-        model(X)
+        # Keras would trace a subclass that has no `build`. The call builds it too, as when that trace fails.
+        no_trace = mock.patch.object(model, "_maybe_build", create=True)
+        with no_trace if getattr(model.build, "_is_default", False) else contextlib.nullcontext():
+            model(X)
     return model
 
 

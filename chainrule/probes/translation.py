@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 
 from chainrule.data.pairs import PAD
-from chainrule.probes.keras_models import with_weights
+from chainrule.probes.keras_models import plain_batches, with_weights
 from chainrule.probes.keras_options import require_defaults
 
 
@@ -50,7 +50,10 @@ def translate_with_table(translate: Callable, table: np.ndarray, source: np.ndar
             rows = ops.sum(ids, axis=1, keepdims=True) + ops.cumsum(prefix * prefix, axis=1)
             return ops.take(table, ops.mod(rows, len(table)), axis=0)
 
-    return translate(Lookup(), source, max_length)
+    model = Lookup()
+    model.run_eagerly = True  # or `predict` would trace it for each length of the prefix
+    with plain_batches():
+        return translate(model, source, max_length)
 
 
 def loss_and_gradient(loss: Callable, labels: np.ndarray, scores: np.ndarray) -> tuple[Any, Any]:
