@@ -4,24 +4,29 @@ import contextlib
 import io
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import numpy as np
 
 from chainrule.probes.keras_models import (
     eager_step,
+    opaque_softmax,
     parameter_counts,
     plain_batches,
     probabilities,
     set_weights_by_shape,
     weight_changes,
+    with_weights,
 )
-from chainrule.probes.keras_options import returned
+from chainrule.probes.keras_options import require_plain_fit, returned
 
 
 def _small_model(D: int, K: int, *hidden: Any, activation: Any = None) -> Any:
     from chainrule.quiet import keras
 
-    model = keras.Sequential([keras.Input((D,)), *hidden, keras.layers.Dense(K, activation)])
+    model = keras.Sequential(
+        [keras.Input((D,)), *hidden, keras.layers.Dense(K, activation, kernel_initializer="zeros")]
+    )
     set_weights_by_shape(model)
     return model
 
@@ -36,14 +41,8 @@ def _compiled_model(D: int, K: int, lr: float) -> Any:
     return model
 
 
-def _built(build: Callable, D: int, K: int, X: np.ndarray) -> Any:
-    model = returned(build(D, K))
-    model(X)
-    return model
-
-
 def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ...]:
-    model = _built(build, D, K, X)
+    model = with_weights(returned(build(D, K)), X)
     set_weights_by_shape(model)
     # A subclass lists its layers as they were made, which need not be as they run.
     depths = {500: 0, 50: 1}
@@ -53,7 +52,7 @@ def built_model(build: Callable, D: int, K: int, X: np.ndarray) -> tuple[Any, ..
 
 def new_model(build: Callable, D: int, K: int, X: np.ndarray) -> dict[str, bool]:
     """What the probabilities at test time do not show."""
-    model, again = _built(build, D, K, X), build(D, K)
+    model, again = with_weights(returned(build(D, K)), X), build(D, K)
     hidden = [weight.numpy() for weight in model.weights if len(weight.shape) == 2 and weight.shape[1] != K]
     set_weights_by_shape(model)
     outputs = np.asarray(model(X, training=False))
@@ -67,16 +66,9 @@ def new_model(build: Callable, D: int, K: int, X: np.ndarray) -> dict[str, bool]
     }
 
 
-def _own_softmax(logits: Any) -> Any:
-    """Keras finds the logits behind its own softmax, whatever `from_logits` says. It cannot see past this."""
-    from chainrule.quiet import keras
-
-    return keras.ops.exp(keras.ops.log_softmax(logits))
-
-
 def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any, y: Any) -> tuple[Any, ...]:
     """Two steps, since the first does not show momentum."""
-    model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else _own_softmax)
+    model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else opaque_softmax)
     compile_model(model, lr, from_logits)
     (loss, first), (_, second) = (eager_step(model, X, y) for _ in range(2))
     metrics = model.compute_metrics(X, y, model(X))
@@ -84,12 +76,22 @@ def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any
 
 
 def fitted_curves(
-    fit: Callable, X: Any, y: Any, X_val: Any, y_val: Any, epochs: int, batch_size: int
+    fit: Callable,
+    X: Any,
+    y: Any,
+    X_val: Any,
+    y_val: Any,
+    epochs: int,
+    batch_size: int,
+    defaults: bool = False,
 ) -> tuple[int, Any]:
     """With several batches the learning rate is 0, so that the curves do not depend on the shuffle."""
     model = _compiled_model(X.shape[1], int(y.max()) + 1, 0.5 if batch_size >= len(X) else 0.0)
+    model.fit = mock.Mock(wraps=model.fit)
     with contextlib.redirect_stdout(io.StringIO()), plain_batches():
         curves = fit(model, X, y, X_val, y_val, epochs, batch_size)
+    if defaults:
+        require_plain_fit(model.fit.call_args_list)
     return int(model.optimizer.iterations), curves
 
 
@@ -127,7 +129,7 @@ def taped_steps(step: Callable, X: Any, y: Any, feature: str) -> tuple[Any, ...]
         },
         "frozen": {"trainable": False},
     }
-    hidden = [keras.layers.Dense(5, "tanh", **options.get(feature, {}))]
+    hidden = [keras.layers.Dense(5, "tanh", kernel_initializer="zeros", **options.get(feature, {}))]
     if feature == "batch norm":
         hidden.append(keras.layers.BatchNormalization())
     model = _small_model(X.shape[1], int(y.max()) + 1, *hidden)

@@ -1,7 +1,7 @@
 """Helpers for probes that judge a Keras model by what it does, however it was written.
 
 All run eagerly, since tracing a graph for `fit` or `predict` costs more than a tiny batch does. A model with
-no `Input` has no weights until it is called, so call it on a batch first.
+no `Input` has no weights until it is called, so pass it through `with_weights` first.
 """
 
 import contextlib
@@ -39,6 +39,16 @@ def plain_batches() -> Iterator[None]:
         yield
 
 
+def with_weights(model: Any, X: Any) -> Any:
+    """Call a model or a layer on `X`, unless all its layers are built already."""
+    if not all(layer.built for layer in model._flatten_layers()):
+        # Keras would trace a subclass that has no `build`. The call builds it too, as when that trace fails.
+        no_trace = mock.patch.object(model, "_maybe_build", create=True)
+        with no_trace if getattr(model.build, "_is_default", False) else contextlib.nullcontext():
+            model(X)
+    return model
+
+
 def set_weights_by_shape(model: Any, seed: int = 0) -> None:
     """Give equivalent models the same weights, whatever their layers are called.
 
@@ -70,6 +80,17 @@ def probabilities(model: Any, X: Any) -> np.ndarray:
 
     outputs = model(X, training=False)
     return np.asarray(outputs if are_probabilities(outputs) else keras.ops.softmax(outputs))
+
+
+def without_logits(outputs: Any) -> Any:
+    """A copy. Keras finds the logits behind its own softmax, so a wrong `from_logits` would work by luck."""
+    return outputs * 1.0
+
+
+def opaque_softmax(logits: Any) -> Any:
+    from chainrule.quiet import keras
+
+    return without_logits(keras.ops.softmax(logits))
 
 
 def parameter_counts(model: Any) -> tuple[int, int]:

@@ -5,7 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from chainrule.probes.keras_models import parameter_counts, probabilities, set_weights_by_shape
+from chainrule.probes.keras_models import (
+    parameter_counts,
+    probabilities,
+    set_weights_by_shape,
+    with_weights,
+    without_logits,
+)
 from chainrule.probes.keras_options import require_default_optimizer, require_defaults, returned
 
 
@@ -21,10 +27,7 @@ def vectorized(make: Callable, sentences: list[str], max_tokens: int, size: int,
 
 
 def _with_known_weights(build: Callable, arguments: tuple, X: np.ndarray) -> Any:
-
-    model = returned(build(*arguments))
-    if not model.built:
-        model(X)
+    model = with_weights(returned(build(*arguments)), X)
     set_weights_by_shape(model)
     return model
 
@@ -48,8 +51,7 @@ def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) ->
         raise ValueError("the model is not compiled")
     require_defaults(model, "compile")
     require_default_optimizer(model.optimizer)
-    # A copy, since Keras would trace a softmax back to its logits, and hide a loss that does not match.
-    outputs, labels = tf.constant(np.asarray(model(X))), tf.constant(y)
+    outputs, labels = without_logits(model(X)), tf.constant(y)
     loss = np.float32(model.compute_loss(X, labels, outputs))
     measured = "accuracy" in model.compute_metrics(X, labels, outputs)
     rate = np.float32(model.optimizer.learning_rate.numpy())
@@ -65,7 +67,7 @@ def on_strings(
     layers = keras.layers
     vectorizer = layers.TextVectorization(vocabulary=words, output_sequence_length=length)
     ids = keras.Input((None,), dtype="int32")
-    mean = layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2)(ids))
+    mean = layers.GlobalAveragePooling1D()(layers.Embedding(len(words) + 2, 2, "zeros")(ids))
     model = keras.Model(ids, layers.Dropout(0.5)(mean))
     set_weights_by_shape(model)
     joined, strings = returned(join(vectorizer, model)), tf.constant(sentences)
@@ -82,3 +84,8 @@ def on_strings(
 
 def before_and_after_retraining(join: Callable, words: list[str], length: int, sentences: list[str]) -> tuple:
     return on_strings(join, words, length, sentences, retrain=True)
+
+
+def neighbours_of_each(nearest: Callable, E: np.ndarray, words: list[int], k: int) -> tuple:
+    """A row of ids and a row of similarities for each word."""
+    return tuple(np.array(part) for part in zip(*(nearest(E, word, k) for word in words), strict=True))
