@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from chainrule import sources
-from chainrule.diagnosis import edits, kinds, unused
+from chainrule.diagnosis import edits, flow_edits, kinds, unused
 from chainrule.diagnosis.steps import Form, Trace, Trees, targets
 from chainrule.diagnosis.words import Cause
 
@@ -102,11 +102,9 @@ def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
 
 def _slips(spot: Spot) -> Iterator[edits.Edit]:
     is_argument = isinstance(spot.parent, ast.Call) and edits.called(spot.parent) != "at"  # so no index
-    return (
-        iter(())
-        if is_argument and isinstance(spot.node, ast.List)
-        else edits.slips(spot.node, spot.block[: spot.at])
-    )
+    if not (is_argument and isinstance(spot.node, ast.List)):
+        yield from flow_edits.slips(spot.node, spot.block[: spot.at])
+        yield from edits.slips(spot.node)
 
 
 def _moves(spot: Spot) -> Iterator[edits.Edit]:
@@ -121,11 +119,13 @@ def _moves(spot: Spot) -> Iterator[edits.Edit]:
 
 
 def _bypasses(spot: Spot) -> Iterator[edits.Edit]:
-    return edits.bypasses(spot.node)
+    return flow_edits.bypasses(spot.node)
 
 
 def _updates(spot: Spot) -> Iterator[edits.Edit]:
-    return edits.updates(spot.node, spot.block[: spot.at]) if isinstance(spot.node, ast.For) else iter(())
+    return (
+        flow_edits.updates(spot.node, spot.block[: spot.at]) if isinstance(spot.node, ast.For) else iter(())
+    )
 
 
 def _earlier_values(spots: list[Spot]) -> Iterator[Candidate]:
@@ -139,7 +139,7 @@ def _earlier_values(spots: list[Spot]) -> Iterator[Candidate]:
     for setter, target in reversed(changes):
         rebinds = isinstance(setter.node, ast.Assign) and isinstance(target.ctx, ast.Store)
         keep = ast.parse(f"{KEPT} = {'' if rebinds else f'{edits.NUMPY}.copy'}({target.id})").body[0]
-        aid = [(setter, edits.block(keep, setter.node))]
+        aid = [(setter, flow_edits.block(keep, setter.node))]
         cause = kinds.filled(kinds.REUSED, f"{setter.node.lineno}")
         for use in (spot for spot in spots if spot.function is setter.function and spot.is_value):
             if use.node.lineno > setter.node.end_lineno and getattr(use.node, "id", "") == target.id:

@@ -8,7 +8,7 @@ from typing import Any
 
 from chainrule.diagnosis import kinds
 from chainrule.diagnosis.kinds import filled
-from chainrule.diagnosis.steps import Form, targets
+from chainrule.diagnosis.steps import Form
 from chainrule.diagnosis.words import Cause, quoted
 
 NUMPY = "_chainrule_np"
@@ -47,7 +47,6 @@ REDUCTIONS = {
 }  # fmt: skip
 AXES: list[Any] = [0, 1, -1, -2, None, (0, 1), (1, 2), (0, 1, 2), (1, 2, 3)]
 EVERYTHING = ast.Slice()
-BACKWARDS_OVER = "[each for _, each in zip(range(10_000), {})][::-1]"  # an iterator can be endless
 ROOTS = {"square": ("a square", "a root"), "sqrt": ("a square root", "a square")}
 INVERSES = {"exp": ("an exponential", "a logarithm"), "log": ("a logarithm", "an exponential")}
 
@@ -58,7 +57,7 @@ def like(node: ast.AST, **changes: Any) -> Any:
     return type(node)(**dict(ast.iter_fields(node)) | changes)
 
 
-def _numpy(name: str, *arguments: Any) -> ast.expr:
+def numpy_call(name: str, *arguments: Any) -> ast.expr:
     function: ast.expr = ast.Name(NUMPY, ast.Load())
     for part in name.split("."):
         function = ast.Attribute(function, part, ast.Load())
@@ -69,13 +68,9 @@ def _length(node: ast.expr) -> ast.expr:
     return ast.Call(ast.Name("len", ast.Load()), [node], [])
 
 
-def block(*statements: ast.stmt) -> ast.stmt:
-    return ast.If(ast.Constant(True), list(statements), [])
-
-
 def _binary(left: ast.expr, op: ast.operator, right: ast.expr) -> ast.expr:
     # A power of integers could size an array past all memory.
-    return _numpy("float_power", left, right) if isinstance(op, ast.Pow) else ast.BinOp(left, op, right)
+    return numpy_call("float_power", left, right) if isinstance(op, ast.Pow) else ast.BinOp(left, op, right)
 
 
 def _swaps(items: list) -> Iterator[list]:
@@ -115,7 +110,7 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
             func = like(node.func, **{"attr" if isinstance(node.func, ast.Attribute) else "id": other})
             yield like(node, func=func), kinds.MEAN if "mean" in pair else filled(kinds.FUNCTION, name, other)
     if name in ("zeros", "zeros_like"):
-        yield from ((_numpy("full_like", node, value), kinds.START) for value in (-math.inf, math.inf))
+        yield from ((numpy_call("full_like", node, value), kinds.START) for value in (-math.inf, math.inf))
     if name in REDUCTIONS:
         arguments = node.args[: 0 if _is_method(node) else 2 if name == "norm" else 1]
         others = [each for each in node.keywords if each.arg != "axis"]
@@ -128,7 +123,7 @@ def _call_edits(node: ast.Call) -> Iterator[Edit]:
         )
     yield from ((like(node, args=swapped), kinds.ORDER) for swapped in _swaps(node.args))
     if subject and name == "reshape":
-        yield _numpy("swapaxes", subject, -1, -2), kinds.RESHAPE
+        yield numpy_call("swapaxes", subject, -1, -2), kinds.RESHAPE
     if subject and name in ("array", "asarray", "astype"):
         yield subject, filled(kinds.CAST, name)
     elif subject and not isinstance(subject, ast.Constant) and name != "len":
@@ -177,10 +172,10 @@ def _binary_edits(node: ast.BinOp) -> Iterator[Edit]:
     if isinstance(op, ast.Mult):
         yield _binary(left, ast.Pow(), right), filled(kinds.OPERATOR, "*")
     if isinstance(op, ast.Mult | ast.MatMult):
-        yield _numpy("outer", left, right), filled(kinds.PRODUCT, "is not the outer product that is due")
+        yield numpy_call("outer", left, right), filled(kinds.PRODUCT, "is not the outer product that is due")
     yield from _regrouped(node)
     if isinstance(op, ast.FloorDiv):  # a count of blocks can be right just by being large enough
-        yield _numpy("negative", ast.BinOp(_numpy("negative", left), op, right)), kinds.CEILING
+        yield numpy_call("negative", ast.BinOp(numpy_call("negative", left), op, right)), kinds.CEILING
         return
     for kept, dropped in ((left, right), (right, left))[: 2 if isinstance(op, ast.Add | ast.Mult) else 1]:
         yield kept, filled(kinds.EXTRA, f"the {quoted(dropped)} in {{}}")
@@ -195,9 +190,9 @@ def _index_edits(node: ast.Subscript) -> Iterator[Edit]:
     yield from ((indexed(first, *parts), kinds.INDEX) for first in (EVERYTHING, ast.Constant(...)))
     match parts:
         case [ast.Slice(None, None, None), index]:
-            yield indexed(_numpy("arange", _length(node.value)), index), filled(kinds.PAIRED, "columns")
+            yield indexed(numpy_call("arange", _length(node.value)), index), filled(kinds.PAIRED, "columns")
         case [ast.Name() as index]:
-            yield indexed(_numpy("arange", _length(node.value)), index), filled(kinds.PAIRED, "rows")
+            yield indexed(numpy_call("arange", _length(node.value)), index), filled(kinds.PAIRED, "rows")
     for at, part in enumerate(parts):
         if isinstance(part, ast.Slice) and ast.dump(part) != ast.dump(EVERYTHING):
             others = [like(part, **{end: None}) for end in ("lower", "upper", "step") if getattr(part, end)]
@@ -219,58 +214,8 @@ def _comparison_edits(node: ast.Compare) -> Iterator[Edit]:
         yield like(node, ops=[ast.GtE()]), filled(kinds.COMPARISON, "{} misses a value that has gone past")
 
 
-def updates(loop: ast.For, before: list[ast.stmt]) -> Iterator[Edit]:
-    """For a "previous" or a "best so far" that stays as it started."""
-    changed = {ast.unparse(name) for each in ast.walk(loop) for name in targets(each)}
-    inside = {each.id for each in ast.walk(loop) if isinstance(each, ast.Name)}
-    own = inside & (changed | set(map(ast.unparse, ast.walk(loop.target))))
-    for name in sorted(inside & {ast.unparse(name) for each in before for name in targets(each)} - changed):
-        for other in sorted(own):
-            for value in (other, f"{NUMPY}.fmax({name}, {other})", f"{NUMPY}.fmin({name}, {other})"):
-                update = ast.parse(f"{name} = {value}").body
-                yield like(loop, body=[*loop.body, *update]), filled(kinds.FROZEN, name)
-
-
-def _loop_edits(node: ast.For, before: list[ast.stmt]) -> Iterator[Edit]:
-    guard, *body = node.body  # the first is the search's own
-    if len(body) > 1:
-        yield block(like(node, body=[guard, *body[:-1]]), body[-1]), kinds.INDENT
-    backwards: Any = ast.parse(BACKWARDS_OVER.format(ast.unparse(node.iter)), mode="eval").body
-    yield like(node, iter=backwards), filled(kinds.BACKWARDS, quoted(node.iter))
-    changed = {ast.unparse(name) for each in ast.walk(node) for name in targets(each)}
-    for each in before:
-        if isinstance(each, ast.Assign):
-            name, reads = ast.unparse(each.targets[0]), set(map(ast.unparse, ast.walk(each.value)))
-            if name in changed or reads & changed:
-                yield (
-                    like(node, body=[guard, each, *body]),
-                    filled(kinds.RESET if name in changed else kinds.STALE, name),
-                )
-    for each in body:
-        if isinstance(each, ast.Assign) and len(body) > 1:
-            rest = [other for other in node.body if other is not each]
-            yield block(each, like(node, body=rest)), filled(kinds.RESTART, quoted(each))
-
-
-def bypasses(node: ast.AST) -> Iterator[Edit]:
-    """Edits that switch a special case off. Many a change to its test would do that too, by accident."""
-    match node:
-        case ast.If(_, [*_, ast.Return() | ast.Break() | ast.Continue()], []):
-            yield ast.Pass(), kinds.SHORTCUT
-        case ast.If(test):
-            for always in (False, True):
-                yield like(node, test=ast.Constant(always)), _bypass(test, always)
-        case ast.Assign([ast.Name()], ast.Compare() as test):  # a mask
-            for always in (False, True):
-                yield like(node, value=_numpy("full_like", test, always)), _bypass(test, always)
-
-
-def _bypass(test: ast.expr, always: bool) -> Cause:
-    return filled(kinds.BYPASS, quoted(test), "false" if always else "true")
-
-
-def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
-    """Edits of what is written. `before` are the earlier statements of a statement's block."""
+def slips(node: ast.AST) -> Iterator[Edit]:
+    """Edits of what is written."""
     match node:
         case ast.BinOp():
             yield from _binary_edits(node)
@@ -280,31 +225,21 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.UnaryOp(operand=operand):
             yield operand, kinds.SIGN
             if isinstance(operand, ast.Constant):
-                yield from ((like(node, operand=new), cause) for new, cause in slips(operand, []))
+                yield from ((like(node, operand=new), cause) for new, cause in slips(operand))
         case ast.IfExp(test, ast.BinOp(left, op, right) as body, orelse):
             read = filled(kinds.BRACKETS, quoted(like(node, body=ast.Name(f"({ast.unparse(body)})"))))
             yield _binary(left, op, ast.IfExp(test, right, orelse)), read
-        case ast.Break() | ast.Continue():
-            yield ast.Continue() if isinstance(node, ast.Break) else ast.Break(), kinds.LEAVES
-        case ast.If(_, body, orelse):
-            if orelse:
-                yield block(like(node, orelse=[]), *orelse), kinds.ELSE
-            if len(body) > 1:
-                yield block(body[0], like(node, body=body[1:])), kinds.BRANCH
-                yield block(like(node, body=body[:-1]), body[-1]), kinds.BRANCH
         case ast.Compare(ops=[_]):
             yield from _comparison_edits(node)
         case ast.Assign([ast.Name() | ast.Subscript() as target], value):
             if ast.unparse(value) not in ("0", "0.0"):  # adding it would only delete the line
                 yield ast.AugAssign(target, ast.Add(), value), kinds.OVERWRITE
             yield ast.Assign([target], ast.UnaryOp(ast.USub(), value)), kinds.SIGN
-        case ast.For():
-            yield from _loop_edits(node, before)
         case ast.AugAssign(target, op, value):
             yield ast.Assign([target], value), kinds.ADD_ON
             yield ast.Assign([target], ast.BinOp(like(target, ctx=ast.Load()), op, value)), kinds.IN_PLACE
             if isinstance(target, ast.Subscript):
-                yield ast.Expr(_numpy("add.at", target.value, target.slice, value)), kinds.REPEATS
+                yield ast.Expr(numpy_call("add.at", target.value, target.slice, value)), kinds.REPEATS
         case ast.Constant(int() | float() as number) if not isinstance(number, bool):
             yield ast.Constant(-number), kinds.NUMBER if isinstance(number, int) else kinds.SIGN
             shifted = (number * 10, number / 10) if isinstance(number, float) else ()
@@ -313,14 +248,14 @@ def slips(node: ast.AST, before: list[ast.stmt]) -> Iterator[Edit]:
         case ast.Constant(str(text)) if len(text) < 3:
             yield ast.Constant(text.swapcase()), kinds.KEY
         case ast.Attribute(value, "T"):
-            yield from ((value, kinds.TRANSPOSE), (_numpy("swapaxes", value, -1, -2), kinds.TRANSPOSE))
+            yield from ((value, kinds.TRANSPOSE), (numpy_call("swapaxes", value, -1, -2), kinds.TRANSPOSE))
         case ast.Tuple(items):
             yield from ((like(node, elts=swapped), kinds.ORDER) for swapped in _swaps(items))
         case ast.List(items, ast.Load()):
             yield ast.Tuple(items, ast.Load()), kinds.LIST
         case ast.Subscript():
             if isinstance(node.ctx, ast.Load):
-                yield _numpy("copy", node), kinds.VIEW
+                yield numpy_call("copy", node), kinds.VIEW
             yield from _index_edits(node)
         case ast.Call():
             yield from _call_edits(node)
@@ -336,29 +271,32 @@ def omissions(node: ast.expr, form: Form | None) -> Iterator[Edit]:
     kind = form.kind if form else ""
     if kind in ("ints", "floats", ""):
         # These two come first, since any arithmetic would also copy, and might make floats.
-        yield _numpy("copy", node), kinds.IN_PLACE
-        yield _numpy("asarray", node, "float64"), kinds.DTYPE
-        yield _numpy("expand_dims", node, -1), kinds.BROADCAST
-        yield _numpy("swapaxes", node, -1, -2), kinds.TRANSPOSE
+        yield numpy_call("copy", node), kinds.IN_PLACE
+        yield numpy_call("asarray", node, "float64"), kinds.DTYPE
+        yield numpy_call("expand_dims", node, -1), kinds.BROADCAST
+        yield numpy_call("swapaxes", node, -1, -2), kinds.TRANSPOSE
     if kind == "other" and isinstance(node, ast.BinOp):  # as in `[[0] * n] * m`
-        yield _numpy("copy", node), kinds.IN_PLACE
+        yield numpy_call("copy", node), kinds.IN_PLACE
     if kind in ("int", "ints", "") and not isinstance(node, ast.Compare):
         yield from ((ast.BinOp(node, op(), ast.Constant(1)), kinds.BY_ONE) for op in (ast.Add, ast.Sub))
     if kind not in ("other", "int"):  # a size or a bound can be right just by being large enough
         yield ast.UnaryOp(ast.USub(), node), kinds.SIGN
-        yield _numpy("abs", node), filled(kinds.NO_FUNCTION, "an absolute value")  # it can mend a sign too
+        yield (
+            numpy_call("abs", node),
+            filled(kinds.NO_FUNCTION, "an absolute value"),
+        )  # it can mend a sign too
         yield from ((ast.BinOp(node, op(), ast.Constant(2)), kinds.FACTOR) for op in (ast.Mult, ast.Div))
-        yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in ROOTS.items())
+        yield from ((numpy_call(name, node), filled(kinds.INVERSE, *what)) for name, what in ROOTS.items())
     if kind == "other" and isinstance(node, ast.Call) and called(node) not in ("tuple", "list"):
         yield ast.Subscript(node, ast.Constant(0), ast.Load()), kinds.WRAPPED
     if kind == "floats":
         for axis in (0, -1):
-            yield _numpy("expand_dims", _numpy("sum", node, axis), axis), kinds.NO_SUM
+            yield numpy_call("expand_dims", numpy_call("sum", node, axis), axis), kinds.NO_SUM
     if kind in ("float", "floats"):
-        yield from ((_numpy(name, node), filled(kinds.INVERSE, *what)) for name, what in INVERSES.items())
-        yield _numpy("tanh", node), filled(kinds.NO_FUNCTION, "a tanh")
+        yield from ((numpy_call(name, node), filled(kinds.INVERSE, *what)) for name, what in INVERSES.items())
+        yield numpy_call("tanh", node), filled(kinds.NO_FUNCTION, "a tanh")
         yield ast.BinOp(ast.Constant(1), ast.Sub(), node), filled(kinds.NO_FUNCTION, "a `1 -`")
-        yield _numpy("maximum", node, 0), filled(kinds.NO_FUNCTION, "a floor at 0")
+        yield numpy_call("maximum", node, 0), filled(kinds.NO_FUNCTION, "a floor at 0")
 
 
 def with_factors(node: ast.expr, names: list[str]) -> Iterator[Edit]:
