@@ -140,7 +140,12 @@ l2_one_loop.alternative(
 )
 
 l2_distances = distance_exercise("l2_distances", ("M", "N", "D"))
-l2_distances.memory(1_000_000, M=70, N=80, D=60)  # all the differences take 2.7 MB
+# The result takes 0.12 MB, all the differences 3.7 MB, and an (N, N) array 2.2 MB.
+l2_distances.memory(1_800_000, M=30, N=520, D=30)
+TOO_LARGE = (
+    "No array need be larger than (M, N) or the inputs. "
+    "If you broadcast A against B, that makes an (M, N, D) array, and B times its transpose is (N, N)."
+)
 l2_distances.mistake("left out the square root", "np.sqrt(", "(", hint=SQUARED)
 l2_distances.mistake(
     "took the root of a negative rounding error",
@@ -170,8 +175,10 @@ l2_distances.mistake(
     "built every difference at once",
     "np.vecdot(A, A)[:, None] - 2 * (A @ B.T) + np.vecdot(B, B)",
     "np.sum((A[:, None] - B) ** 2, axis=2)",
-    hint="The expanded square needs only (M, N). "
-    "If you broadcast A against B, that makes an (M, N, D) array.",
+    hint=TOO_LARGE,
+)
+l2_distances.mistake(
+    "took the squared lengths from an (N, N) product", "np.vecdot(B, B)", "np.diag(B @ B.T)", hint=TOO_LARGE
 )
 l2_distances.mistake(
     "kept a loop over the queries",

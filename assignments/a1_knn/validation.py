@@ -13,16 +13,20 @@ UNSHUFFLED = (
 holdout_split = Exercise("holdout_split", probe=three_draws, judge=is_holdout)
 
 
-@holdout_split.case("a fifth held out")
+@holdout_split.case("about a quarter held out")
 def _(rng: Rng) -> Inputs:
-    return 100, 20, rng
+    return 82, 25, rng  # in floats, the training fraction times N is just under a whole number
 
 
 @holdout_split.case("most held out", visible=False)
 def _(rng: Rng) -> Inputs:
-    return int(rng.integers(70, 90)), 53, rng
+    return 71, 56, rng  # and here the validation fraction times N is
 
 
+WRONG_LENGTH = (
+    "The second result has the wrong length. The order is `(train, val)`, with exactly `num_val` in `val`. "
+    "If you go through a fraction of N, rounding can move the cut by one."
+)
 holdout_split.mistake("did not shuffle", "rng.permutation(N)", "np.arange(N)", hint=UNSHUFFLED)
 holdout_split.mistake(
     "drew with replacement",
@@ -41,8 +45,13 @@ holdout_split.mistake(
     "returned the validation indices first",
     "order[num_val:], order[:num_val]",
     "order[:num_val], order[num_val:]",
-    hint="The second result has the wrong length. "
-    "The order is `(train, val)`, and `num_val` counts the indices in `val`.",
+    hint=WRONG_LENGTH,
+)
+holdout_split.mistake(
+    "found the cut through a fraction",
+    "return order[num_val:], order[:num_val]",
+    "return np.split(order, [int((1 - num_val / N) * N)])",
+    hint=WRONG_LENGTH,
 )
 holdout_split.mistake(
     "cut at a random place without shuffling",
@@ -72,7 +81,7 @@ def _(rng: Rng) -> Inputs:
     hint="The folds do not divide N here. Leftover examples must be used too, at most one more to a fold.",
 )
 def _(rng: Rng) -> Inputs:
-    return 68, 5, rng
+    return 115, 7, rng  # in floats, 7 * (115 / 7) is just under 115
 
 
 @kfold_indices.case("two folds", visible=False)

@@ -24,7 +24,9 @@ def _(rng: Rng) -> Inputs:
 
 @numerical_gradient.case("a matrix and a large step")
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(3, 4)), rng.uniform(0.1, 0.3)
+    x = rng.normal(size=(3, 4))
+    x[1, 2] = x[2, 0] = 0
+    return x, rng.uniform(0.1, 0.3)
 
 
 @numerical_gradient.case(
@@ -80,6 +82,12 @@ numerical_gradient.mistake(
         return gradient.reshape(x.shape)
     """,
     hint="f never saw the nudge. Flattening this array made a copy of it.",
+)
+numerical_gradient.mistake(
+    "skipped the entries that are 0",
+    "(above - below) / (2 * h)",
+    "(above - below) / (2 * h) if old else 0",
+    hint="The gradient is 0 wherever x is 0. Such an entry has a slope too, and needs the same nudge.",
 )
 numerical_gradient.alternative(
     "without touching x",

@@ -168,7 +168,8 @@ def softmax_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
 
     @exercise.case("rows far apart", hint=LARGE)
     def _(rng: Rng) -> Inputs:
-        return inputs(rng, rng.normal(size=(5, 3)) + 2000 * rng.permutation(np.arange(-2, 3))[:, None])
+        # No score is large and positive, so a guard against overflow alone fails.
+        return inputs(rng, rng.normal(size=(5, 3)) - 2000 * rng.permutation(5)[:, None])
 
     @exercise.case("a wide spread within a row", hint=LARGE)
     def _(rng: Rng) -> Inputs:
@@ -228,6 +229,12 @@ log_softmax.mistake(
     ".sum(axis=-1, keepdims=True)",
     ".sum()",
     hint="The probabilities add up to 1 over the whole batch. They should do so in each row.",
+)
+log_softmax.mistake(
+    "shifted only large positive scores",
+    "scores.max(axis=-1, keepdims=True)",
+    "scores.max(axis=-1, keepdims=True) * (scores.max() > 500)",
+    hint="In a row that lies far below 0, every exponential is 0. Such a row needs its own shift too.",
 )
 log_softmax.alternative(
     "with logaddexp",

@@ -423,7 +423,7 @@ def _(rng: Rng, N: int = 7, K: int = 5) -> Inputs:
 
 
 cross_entropy.case("rows far apart", hint=LARGE)(
-    lambda rng: (rng.normal(size=(4, 4)) + 2000 * np.arange(-1, 3)[:, None], rng.integers(4, size=4))
+    lambda rng: (rng.normal(size=(4, 4)) + 2000 * np.arange(-3, 1)[:, None], rng.integers(4, size=4))
 )
 cross_entropy.case("a wide spread within a row", hint=LARGE)(
     lambda rng: (rng.normal(size=(3, 6)) + 2000 * (np.arange(6) < 2), rng.integers(2, 6, size=3))

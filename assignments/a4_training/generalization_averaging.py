@@ -22,6 +22,14 @@ def _(rng: Rng) -> Inputs:
     return (rng.normal(size=(2, 4, 3)) + 1000 * rng.permutation(np.arange(-4, 4)).reshape(2, 4, 1),)
 
 
+@ensemble_average.case(
+    "scores far below 0",
+    hint="All these logits are far below 0, where `np.exp` gives 0, unless they are shifted first.",
+)
+def _(rng: Rng) -> Inputs:
+    return (rng.normal(size=(2, 4, 3)) - 3000,)
+
+
 @ensemble_average.case("one model, many classes", visible=False)
 def _(rng: Rng) -> Inputs:
     return (rng.normal(size=(1, 3, 13)),)

@@ -103,14 +103,17 @@ stop_at_accuracy = Exercise("StopAtAccuracy", probe=epochs_run, returns=["the nu
 
 @stop_at_accuracy.case("the target is passed")
 def _(rng: Rng) -> Inputs:
-    return 0.51 + int(rng.integers(3, 7)) / 32, logs(rng, 1), 12
+    epoch, history = int(rng.integers(3, 7)), logs(rng, 1)
+    target = round(0.51 + epoch / 32, 2)
+    history["val_accuracy"][epoch - 1] = target - 4e-5  # enough only if it is rounded
+    return target, history, 12
 
 
 @stop_at_accuracy.case(
     "the target is met exactly", hint="The accuracy equals the target here, which is enough to stop."
 )
 def _(rng: Rng) -> Inputs:
-    return 0.5 + int(rng.integers(3, 9)) / 32, logs(rng, 1), 12
+    return 0.5 + int(rng.integers(3, 8)) / 32, logs(rng, 1), 12
 
 
 @stop_at_accuracy.case(
@@ -162,6 +165,13 @@ stop_at_accuracy.mistake(
     'logs["val_accuracy"]',
     'min(logs["accuracy"], logs["val_accuracy"])',
     hint="Training goes on until the training accuracy is high enough too. Only validation counts.",
+)
+stop_at_accuracy.mistake(
+    "rounded the accuracy",
+    'logs["val_accuracy"]',
+    'round(logs["val_accuracy"], 2)',
+    hint="Training stops an epoch early, when the accuracy is still just under `target`. "
+    "Compare this epoch's accuracy as it is, with no rounding or tolerance.",
 )
 stop_at_accuracy.alternative(
     "with or", 'logs["val_accuracy"] >=', 'self.model.stop_training or logs.get("val_accuracy", 0) >='

@@ -237,7 +237,8 @@ early_stopping = Exercise(
 
 @early_stopping.case("a dip, then a rise")
 def _(rng: Rng) -> Inputs:
-    return curve(rng, "bbwbbwrrrw"), 3
+    # The losses differ so little that rounding would make them tie.
+    return [0.7 + loss / 1e5 for loss in curve(rng, "bbwbbwrrrw")], 3
 
 
 @early_stopping.case(

@@ -313,7 +313,8 @@ def _(rng: Rng) -> Inputs:
 
 @dense_to_conv.case("two layers")
 def _(rng: Rng) -> Inputs:
-    return [rng.normal(size=(30, 4)), rng.normal(size=(4, 6))], (5, 2, 3)
+    # Both have as many inputs as the image has entries, so only their order tells them apart.
+    return [rng.normal(size=(24, 24)), rng.normal(size=(24, 5))], (4, 2, 3)
 
 
 @dense_to_conv.case("three layers on a grey image", visible=False)
@@ -339,6 +340,13 @@ dense_to_conv.mistake(
     "first.reshape(input_shape[2], *input_shape[:2], -1).transpose(1, 2, 0, 3)",
     hint="The first matrix's rows are read one channel after another. "
     "In what order was the (H, W, C) map flattened?",
+)
+dense_to_conv.mistake(
+    "told the first layer by its size",
+    "matrix[None, None]",
+    "matrix.reshape(*input_shape, -1) if len(matrix) == len(first) else matrix[None, None]",
+    hint="A later kernel is as high and as wide as the image. "
+    "However many inputs it has, how large is the map that a later layer sees?",
 )
 dense_to_conv.alternative(
     "by following the shape",

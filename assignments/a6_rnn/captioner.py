@@ -3,6 +3,7 @@
 import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Pair, Rng
+from chainrule.probes import forward_pass
 
 additive_attention = Pair(
     "additive_attention", loop_free=("N", "P", "F", "H", "A"), returns=["dh", "dz", "dWq", "dWz", "du"]
@@ -37,6 +38,19 @@ def _(rng: Rng) -> Inputs:
     # One saturated unit adds the same large number to all the logits of an example.
     h[:, 0], Wq[:, 0], u[0] = (1, -1), (60, 0, 0), 2000
     return h, z, Wq, Wz, u, dcontext
+
+
+@additive_attention.case(
+    "forward, logits far below 0",
+    hint="All these logits are far below 0, where `np.exp` gives 0, unless they are shifted first.",
+    probe=forward_pass,
+    returns=["out"],
+    tol=1e-6,
+)
+def _(rng: Rng) -> Inputs:
+    h, z, Wq, Wz, u, _ = attention_inputs(rng, 2, 4, 5, 3, 6)
+    h[:, 0], Wq[:, 0], u[0] = -1, (60, 0, 0), 2000
+    return h, z, Wq, Wz, u
 
 
 @additive_attention.case("every size the same", visible=False)

@@ -175,6 +175,16 @@ def _(rng: Rng) -> Known:
     return Known((scores, 0.001, rng), 1.0 * (scores == scores.max()))
 
 
+@sample.case(
+    "scores far below 0",
+    hint="The scores are negative here, and the temperature tiny. Unless they are shifted, "
+    "every exponential is 0.",
+)
+def _(rng: Rng) -> Known:
+    scores = -5 - 0.1 * rng.permutation(4)
+    return Known((scores, 0.001, rng), 1.0 * (scores == scores.max()))
+
+
 sample.mistake(
     "ignored the temperature",
     "scores[None] / temperature",

@@ -4,7 +4,7 @@ import numpy as np
 
 from autograder.exercise import Exercise, Inputs, Pair, Rng
 
-embedding = Pair("embedding", loop_free=("N", "T", "V", "D"), returns=["dW"])
+embedding = Pair("embedding", loop_free=("N", "T", "V", "D"), returns=["dW"], keeps_inputs=True)
 
 
 @embedding.case("repeated ids")
@@ -42,6 +42,12 @@ embedding.mistake(
     "np.zeros_like(W)",
     "W.copy()",
     hint="The weights themselves are in `dW`. What should a sum start from?",
+)
+embedding.mistake(
+    "wrote the gradient into the table",
+    "dW = np.zeros_like(W)",
+    "dW = W\n    dW[:] = 0",
+    hint="The caller still needs its arrays. A second name or a slice is no copy, so a result needs a new array.",
 )
 embedding.alternative(
     "with one-hot vectors",
@@ -245,6 +251,15 @@ def _(rng: Rng) -> Inputs:
 def _(rng: Rng) -> Inputs:
     scores, y, mask = padded(rng, 3, 5, 4)
     return 1000 * scores + 2000 * rng.normal(size=(3, 5, 1)), y, mask
+
+
+@sequence_loss.case(
+    "scores far below 0",
+    hint="All these logits are far below 0, where `np.exp` gives 0, unless they are shifted first.",
+)
+def _(rng: Rng) -> Inputs:
+    scores, y, mask = padded(rng, 3, 5, 4)
+    return scores - 3000, y, mask
 
 
 @sequence_loss.case(

@@ -158,12 +158,12 @@ def _(rng: Rng) -> Inputs:
 
 @masked_softmax.case(
     "a hidden score is the largest",
-    hint="Here the hidden scores are thousands above the rest. "
-    "They must get no weight, and must not enter the shift.",
+    hint="Here the hidden scores are thousands above the rest, which lie far below 0. "
+    "The shift must come from the visible scores alone, and only they get weight.",
 )
 def _(rng: Rng) -> Inputs:
     mask = some_hidden(rng, 3, 5)
-    return rng.normal(size=(3, 5)) + 2000 * ~mask, mask
+    return rng.normal(size=(3, 5)) - 2000 * mask, mask
 
 
 @masked_softmax.case(

@@ -369,6 +369,14 @@ def _(rng: Rng) -> Inputs:
     return with_threshold(rng, np.append(rng.normal(size=7) + 3000, [-np.inf] * 3), 5)
 
 
+@top_p.case(
+    "logits far below 0",
+    hint="All these logits are far below 0, where `np.exp` gives 0, unless they are shifted first.",
+)
+def _(rng: Rng) -> Inputs:
+    return with_threshold(rng, rng.normal(size=7) - 3000, 4)
+
+
 @top_p.case("every token is needed", visible=False, hint="Here only the last token takes the sum past `p`.")
 def _(rng: Rng) -> Inputs:
     return with_threshold(rng, rng.normal(size=12), 12)

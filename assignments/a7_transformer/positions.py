@@ -51,7 +51,7 @@ sinusoidal_positions.alternative(
     """,
 )
 
-positions = Pair("positions", loop_free=("N", "T"), returns=["dx", "dP"])
+positions = Pair("positions", loop_free=("N", "T"), returns=["dx", "dP"], keeps_inputs=True)
 
 
 @positions.case("a batch shorter than the table")
@@ -76,7 +76,12 @@ positions.mistake(
     "return dout, dout.sum(axis=0)",
     hint="A gradient has the shape of its parameter, even where some rows were not used.",
 )
-positions.alternative("in place", "return x + P[: x.shape[1]],", "x += P[: x.shape[1]]\n    return x,")
+positions.mistake(
+    "wrote the gradient into the table",
+    "dP = np.zeros_like(P)",
+    "dP = P\n    dP[:] = 0",
+    hint="The caller still needs its arrays. A second name or a slice is no copy, so a result needs a new array.",
+)
 positions.alternative(
     "by padding",
     "return dout, dP",
