@@ -41,7 +41,10 @@ standardize.mistake(
     hint="All the features were shifted and scaled alike. Each column has statistics of its own.",
 )
 standardize.mistake(
-    "left out eps", "(std + eps)", "std", hint="`eps` has no effect here. What if a feature never varies?"
+    "left out eps",
+    "(std + eps)",
+    "std",
+    hint="`eps` has no effect on these features, which all vary. The formula adds it to every feature's spread.",
 )
 standardize.mistake(
     "put eps under the square root",

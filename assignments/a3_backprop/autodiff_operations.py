@@ -232,10 +232,13 @@ maximum_op.mistake(
     "gave a tie's gradient to both inputs",
     "a > b",
     "a >= b",
-    hint="In a tie, a got the gradient as well as b, so it is counted twice.",
+    hint="In a tie, a got the gradient. There all of it goes to b, and none to a.",
 )
 maximum_op.mistake(
-    "gave a tie's gradient to neither input", "a <= b", "a < b", hint="In a tie, the gradient is lost."
+    "gave a tie's gradient to neither input",
+    "a <= b",
+    "a < b",
+    hint="In a tie, b got no gradient. There all of it goes to b, and none to a.",
 )
 maximum_op.alternative("with where", "dout * (a <= b)", "np.where(a > b, 0, dout)")
 

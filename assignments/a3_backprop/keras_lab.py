@@ -127,11 +127,11 @@ compile_model = Exercise(
 @compile_model.case("a model that gives logits")
 def _(rng: Rng) -> Inputs:
     X, y = batch(rng, 9, 5, 3)
-    return rng.uniform(0.02, 0.04), True, 20 * X, y  # steep enough that a clipped gradient shows
+    return rng.uniform(0.02, 0.04), True, 20 * X, y, True  # steep enough that a clipped gradient shows
 
 
 compile_model.case("a model that gives probabilities")(
-    lambda rng: (rng.uniform(0.7, 0.9), False, *batch(rng, 11, 3, 4))
+    lambda rng: (rng.uniform(0.7, 0.9), False, *batch(rng, 11, 3, 4), True)
 )
 
 compile_model.mistake(

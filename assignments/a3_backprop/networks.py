@@ -95,8 +95,8 @@ init_mlp.mistake(
     "drew from [0, 1)",
     "rng.normal(0, gain / np.sqrt(D), (D, M))",
     "(rng.random((D, M)) * gain / np.sqrt(D))",
-    hint="The weights lean to one side. "
-    "They must be normal, not uniform, with 0 as their mean and the scale as their standard deviation.",
+    hint="The weights lean to one side, and their mean must be 0. "
+    "`rng.normal` takes the mean first and the scale second, and `rng.random` is never negative.",
 )
 init_mlp.mistake(
     "ended up in float64",

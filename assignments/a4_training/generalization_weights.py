@@ -215,8 +215,8 @@ plain_dropout.mistake(
     "kept units with probability rate",
     ">= rate",
     "< rate",
-    hint="`rate` is the chance of being dropped, not of being kept. "
-    "Comparing a draw with it gives that chance only if the draw is uniform from 0 to 1.",
+    hint="Each entry must be dropped with the chance `rate`. A comparison gives that chance "
+    "only if the draw is uniform from 0 to 1, and the comparison is the right way round.",
 )
 plain_dropout.mistake(
     "wrote inverted dropout",

@@ -85,8 +85,8 @@ random_search.mistake(
     "kept the runs that diverged",
     "np.isfinite(loss)",
     "loss != np.nan",
-    hint="NaN gets through. It is unequal to everything, itself included, so `==`, "
-    "`!=` and `np.isinf` cannot find it.",
+    hint="A NaN loss gets through. Every such trial must go, even where several come in a row. "
+    "If you test with `==`, `!=` or `np.isinf`, those cannot find it.",
 )
 random_search.mistake(
     "put the worst trial first",
@@ -119,7 +119,8 @@ random_search.mistake(
     "kept the infinite losses",
     "np.isfinite(loss)",
     "not np.isnan(loss)",
-    hint="A run that diverges can end in infinity as well as in NaN, and a test for NaN lets that through.",
+    hint="An infinite loss gets through. Every such trial must go, even where several come in a row. "
+    "If you test only for NaN, that does not find it.",
 )
 random_search.alternative(
     "drawing everything first",

@@ -86,8 +86,8 @@ clipped_matches.mistake(
     "read only the first reference",
     "in references:",
     "in references[:1]:",
-    hint="The matches are what the first reference alone would give. "
-    "Any one of the references can allow an n-gram.",
+    hint="The matches are what one reference alone would give. "
+    "Each n-gram takes its own limit from whichever reference has it most often.",
 )
 clipped_matches.mistake(
     "gave a short candidate a negative total",

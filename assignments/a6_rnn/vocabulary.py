@@ -177,10 +177,10 @@ def _(rng: Rng) -> Inputs:
 )
 def _(rng: Rng) -> Inputs:
     a, b, c, d, e = symbols(rng, 5)
-    return [[d, b, e], [c, e, a]], 5
+    return [[d, b, e], [c, e, a]] * 2, 5
 
 
-@build_vocabulary.case("fewer tokens than places, and an empty document", visible=False)
+@build_vocabulary.case("fewer tokens than places, and an empty document")
 def _(rng: Rng) -> Inputs:
     a, b = symbols(rng, 2)
     return [[a + b, b], [], [b]], 10
@@ -226,6 +226,12 @@ build_vocabulary.mistake(
     "(counts[token], token), reverse=True)",
     hint="Tokens with equal counts are in reverse alphabetical order. "
     "Reversing a sort reverses its ties too.",
+)
+build_vocabulary.mistake(
+    "left out the tokens that occur once",
+    "sorted(counts,",
+    "sorted((token for token in counts if counts[token] > 1),",
+    hint="The rarest token is missing, though there is room for it. Only `size` limits the vocabulary.",
 )
 build_vocabulary.alternative(
     "with np.unique",

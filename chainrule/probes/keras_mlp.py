@@ -74,12 +74,15 @@ def _own_softmax(logits: Any) -> Any:
     return keras.ops.exp(keras.ops.log_softmax(logits))
 
 
-def compiled_steps(compile_model: Callable, lr: float, from_logits: bool, X: Any, y: Any) -> tuple[Any, ...]:
-    """Two steps, since the first does not show momentum."""
+def compiled_steps(
+    compile_model: Callable, lr: float, from_logits: bool, X: Any, y: Any, metrics_at_start: bool = False
+) -> tuple[Any, ...]:
+    """Two steps, since the first does not show momentum. Metrics at the start do not depend on them."""
     model = _small_model(X.shape[1], int(y.max()) + 1, activation=None if from_logits else _own_softmax)
     compile_model(model, lr, from_logits)
+    at_start = model(X)
     (loss, first), (_, second) = (eager_step(model, X, y) for _ in range(2))
-    metrics = model.compute_metrics(X, y, model(X))
+    metrics = model.compute_metrics(X, y, at_start if metrics_at_start else model(X))
     return loss, first[0], second[0], {name: value for name, value in metrics.items() if name != "loss"}
 
 
