@@ -177,12 +177,12 @@ def _(rng: Rng, N: int = 30, M: int = 21, D: int = 4) -> Inputs:
 
 
 @predict.case(
-    "one neighbour, by a distance that is not symmetric",
+    "a distance that is not symmetric",
     probe=predict_with_uphill_gap,
     hint="Here the distance from a to b is not that from b to a. The queries are its first argument.",
 )
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(14, 6)), rng.permutation(14), rng.normal(size=(25, 6)), 1
+    return rng.normal(size=(14, 6)), rng.permutation(14) % 4, rng.normal(size=(25, 6)), 5
 
 
 @predict.case(
@@ -194,9 +194,9 @@ def _(rng: Rng) -> Inputs:
     return X_train[:50], rng.integers(13, size=50), X, 4
 
 
-@predict.case("a hundred classes", visible=False)
+@predict.case("one neighbour, and a hundred classes")
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(150, 3)), rng.permutation(150) % 100, rng.normal(size=(30, 3)), 3
+    return rng.normal(size=(150, 3)), rng.permutation(150) % 100, rng.normal(size=(30, 3)), 1
 
 
 predict.mistake(

@@ -66,8 +66,8 @@ def distance_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
     # The square root turns rounding noise of 1e-15 into 3e-8, hence the tolerance.
     @exercise.case(
         "identical points",
-        hint="Some points are identical here. "
-        "Their distance is 0, but rounding can leave its square just off 0.",
+        hint="A and B are both (32, 30) here, and hold the same points in another order. "
+        "The distance of a point from itself is 0, but rounding can leave its square just off 0.",
         tol=1e-6,
     )
     def _(rng: Rng) -> Inputs:

@@ -26,7 +26,7 @@ def hinge_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
 
     @exercise.case("another margin")
     def _(rng: Rng) -> Inputs:
-        return 2 * rng.normal(size=(6, 4)), rng.integers(3, size=6), rng.uniform(1.5, 3)
+        return 2 * rng.normal(size=(4, 6)), rng.integers(5, size=4), rng.uniform(1.5, 3)
 
     @exercise.case(
         "exactly at the margin",

@@ -31,7 +31,7 @@ def _(rng: Rng) -> Inputs:
     return (far_out(rng, 2, 5),)
 
 
-@log_sigmoid.case("three axes, and a score of zero", visible=False)
+@log_sigmoid.case("three axes, and a score of zero")
 def _(rng: Rng) -> Inputs:
     z = 10 * rng.normal(size=(2, 3, 4))
     z[0, 1, 2] = 0

@@ -247,7 +247,7 @@ matmul_op = operation("matmul_op", "da", "db", loop_free=("B",))
 
 @matmul_op.case("two stacks")
 def _(rng: Rng, B: int = 5) -> Inputs:
-    return call(rng, np.matmul, signed(rng, (B, 3, 4)), signed(rng, (B, 4, 2)))
+    return call(rng, np.matmul, signed(rng, (B, 2, 3, 4)), signed(rng, (B, 2, 4, 1)))
 
 
 with_shapes(matmul_op, np.matmul, "two matrices", (3, 5), (5, 2))
@@ -382,7 +382,7 @@ def picked(rng: Rng, shape: Shape, key: Any) -> Inputs:
 
 @index_op.case("one entry of each row")
 def _(rng: Rng, N: int = 5) -> Inputs:
-    return picked(rng, (N, 4), (np.arange(N), rng.integers(4, size=N)))
+    return picked(rng, (N, 4), (np.arange(N), rng.permutation(N) % 6 - 2))
 
 
 index_op.case("slices", probe=probes.sliced)(lambda rng: (signed(rng, (4, 5)), rng.normal(size=(3, 3))))

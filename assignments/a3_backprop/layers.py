@@ -132,7 +132,7 @@ def activation(name: str, *settings: float) -> Pair:
     def _(rng: Rng, N: int = 4, D: int = 7) -> Inputs:
         return 2 * rng.normal(size=(N, D)), *settings, rng.normal(size=(N, D))
 
-    @pair.case("four axes", visible=False)
+    @pair.case("four axes")
     def _(rng: Rng) -> Inputs:
         return rng.normal(size=(2, 3, 5, 4)), *settings, rng.normal(size=(2, 3, 5, 4))
 

@@ -147,7 +147,8 @@ def _(rng: Rng, N: int = 7) -> Inputs:
 
 @two_layer_loss.case(
     "no penalty, and a blank example",
-    hint="One example and the first biases are all 0 here, so some inputs of the ReLU are exactly 0.",
+    hint="Here `reg` is 0. So are one example and the first biases, "
+    "which makes some inputs of the ReLU exactly 0.",
 )
 def _(rng: Rng) -> Inputs:
     params, X, y, reg = labelled(rng, [5, 8, 4], 6, 0.0)

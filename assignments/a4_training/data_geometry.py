@@ -112,7 +112,7 @@ shift = Exercise("shift", loop_free=("N", "H", "W"))
 
 @shift.case("in every direction")
 def _(rng: Rng, N: int = 6, H: int = 4, W: int = 5) -> Inputs:
-    return rng.random((N, H, W, 1)), rng.permutation(N) % 5 - 2, rng.permutation(N) % 5 - 2
+    return rng.random((N, H, W, 3)), rng.permutation(N) % 5 - 2, rng.permutation(N) % 5 - 2
 
 
 @shift.case(
@@ -296,7 +296,8 @@ def _(rng: Rng, N: int = 2, h: int = 4, w: int = 6) -> Inputs:
 
 @bilinear_sample.case(
     "points exactly on pixels",
-    hint="On a whole coordinate the floor and the ceiling are one pixel, which must count once, in full.",
+    hint="Here the points are the pixels of grey images, up to the last row and column. "
+    "On a whole coordinate the floor and the ceiling are one pixel, which must count once, in full.",
 )
 def _(rng: Rng) -> Inputs:
     rows, cols = np.indices((2, 3, 4), dtype=float)[1:]
@@ -313,7 +314,7 @@ def _(rng: Rng) -> Inputs:
 
 @bilinear_sample.case(
     "points far outside",
-    hint="A point can lie any distance outside, further than a border of zeros reaches.",
+    hint="Here is one grey image. A point can lie any distance outside, further than a border of zeros reaches.",
     visible=False,
 )
 def _(rng: Rng) -> Inputs:

@@ -122,7 +122,7 @@ def columns(rng: Rng, D: int, lengths: np.ndarray) -> np.ndarray:
 
 @max_norm.case("long and short columns")
 def _(rng: Rng, D: int = 4, K: int = 6) -> Inputs:
-    return columns(rng, D, np.linspace(0.5, 4, K)), 1.7
+    return columns(rng, D, np.linspace(0.5, 4, K)), 1.4  # with lengths between its root and its square
 
 
 @max_norm.case("a column of zeros", hint="One column has length 0, and must stay all zeros.")

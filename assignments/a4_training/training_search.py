@@ -63,7 +63,8 @@ def _(rng: Rng) -> Inputs:
 
 @random_search.case(
     "some runs diverge",
-    hint="Some losses are NaN or infinite here. Those trials are left out, and not repeated.",
+    hint="There is one hyperparameter here, and some losses are NaN or infinite. "
+    "Those trials are left out, and not repeated.",
 )
 def _(rng: Rng) -> Inputs:
     return {"lr": (1e-5, 10.0)}, 64, "not finite", rng

@@ -137,11 +137,15 @@ TRAPS = {
     "no padding": (
         "Here `pad` is 0, so nothing is added or cut off. If a slice ends at `-pad`, it is empty."
     ),
-    "stride 2, with pixels left over": "Here the last row and column of the padded image lie in no window.",
+    "stride 2, with pixels left over": (
+        "Here the stride is 2, and the last row and column of the padded image lie in no window."
+    ),
     "dilation 2": "Here a window's pixels are 2 apart. That changes its span, and which pixels it meets.",
     "rectangular image and filter": "Here H differs from W, and KH from KW. Neither pair can be swapped.",
     "a padding of 3, wider than the filter": "Here some windows lie wholly in the padding, and still count.",
-    "stride larger than the filter": "Here some pixels lie between the windows, and are never read.",
+    "stride larger than the filter": (
+        "Here the filter is one row tall, and some pixels lie between the windows, and are never read."
+    ),
 }
 
 
@@ -181,7 +185,7 @@ def add_cases(exercise: Exercise, *, windows_only: bool = False, backward: bool 
         @exercise.case(
             "float32 stays float32",
             dtype="exact",
-            hint="Here the inputs are float32, and the results must be too. "
+            hint="Here N and C are 1, and the inputs are float32, as the results must be too. "
             "If you create an array, it is float64 unless given a dtype.",
         )
         def _(rng: Rng) -> Inputs:

@@ -83,7 +83,7 @@ def _(rng: Rng) -> Inputs:
 
 @layer_budget.case(
     "pooling with rows left over",
-    hint="Here the sides are no multiple of K. Rows and columns left over are dropped.",
+    hint="Here one pooling has a K of 3, and the sides are no multiple of K. What is left over is dropped.",
 )
 def _(rng: Rng) -> Inputs:
     return (2 * integer(rng, 10, 20) + 1, 17, 2), [("pool", 2), ("conv", 3, integer(rng, 4, 9)), ("pool", 3)]
@@ -206,7 +206,7 @@ def _(rng: Rng, N: int = 2, H: int = 6, W: int = 4, C: int = 2) -> Inputs:
 
 @l2_pool.case(
     "rows and columns left over",
-    hint="Here the sides are no multiple of K. Drop the extra at the bottom and the right.",
+    hint="Here N is 1, K is 3, and the sides are no multiple of K. Drop the extra at the bottom and right.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(1, 7, 14, 2)), 3
@@ -259,7 +259,7 @@ def local_inputs(rng: Rng, shape: tuple[int, int, int, int], KH: int, KW: int, F
 
 
 @locally_connected.case("a square filter")
-def _(rng: Rng, N: int = 2, H: int = 3, W: int = 4, C: int = 2, F: int = 2) -> Inputs:
+def _(rng: Rng, N: int = 2, H: int = 3, W: int = 4, C: int = 2, F: int = 3) -> Inputs:
     return local_inputs(rng, (N, H, W, C), 2, 2, F)
 
 

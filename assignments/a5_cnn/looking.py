@@ -66,7 +66,8 @@ def _(rng: Rng, N: int = 2) -> Inputs:
 
 @image_gradient.case(
     "rectangular maps",
-    hint="Here the last maps are not square, so their height cannot stand in for their width.",
+    hint="Here there are two blocks, the second at stride 2. "
+    "The last maps are not square, so their height cannot stand in for their width.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 16, 24, 3)), rng.integers(6, size=3), network(rng, 3, 5, [(4, 1), (6, 2)], 6)

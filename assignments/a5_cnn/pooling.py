@@ -198,7 +198,7 @@ def norm_inputs(rng: Rng, shape: tuple[int, int, int, int], eps: float) -> Input
 
 
 @spatial_batchnorm.case("ordinary maps")
-def _(rng: Rng, N: int = 2, H: int = 3, W: int = 2, C: int = 2) -> Inputs:
+def _(rng: Rng, N: int = 2, H: int = 3, W: int = 5, C: int = 4) -> Inputs:
     return norm_inputs(rng, (N, H, W, C), 1e-5)
 
 

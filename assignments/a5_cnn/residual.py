@@ -47,7 +47,7 @@ def _(rng: Rng, N: int = 2, H: int = 4, W: int = 5) -> Inputs:
 
 @residual.case("a projection at stride 2")
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(2, 7, 6, 3)), block(rng, 3, 5, 5, True), 2, rng.normal(size=(2, 4, 3, 5))
+    return rng.normal(size=(1, 7, 6, 3)), block(rng, 3, 5, 5, True), 2, rng.normal(size=(1, 4, 3, 5))
 
 
 @residual.case(
@@ -55,7 +55,7 @@ def _(rng: Rng) -> Inputs:
     hint="Here the stride is 1 and the shapes agree, yet there is a projection. Only the keys tell you.",
 )
 def _(rng: Rng) -> Inputs:
-    return rng.normal(size=(1, 5, 3, 4)), block(rng, 4, 4, 4, True), 1, rng.normal(size=(1, 5, 3, 4))
+    return rng.normal(size=(2, 5, 3, 4)), block(rng, 4, 4, 4, True), 1, rng.normal(size=(2, 5, 3, 4))
 
 
 @residual.case("a narrow branch with a 5 x 5 filter", visible=False)
@@ -187,7 +187,8 @@ def _(rng: Rng, C: int = 2, F: int = 4) -> Inputs:
 
 
 @fold_batchnorm.case(
-    "a large eps", hint="Here eps is far from its usual size. It goes under the square root."
+    "a large eps",
+    hint="Here the kernel is 1 x 1, and eps is far from its usual size. It goes under the square root.",
 )
 def _(rng: Rng) -> Inputs:
     return norm_inputs(rng, (1, 1, 5, 5), 0.6)

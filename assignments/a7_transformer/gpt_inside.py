@@ -68,7 +68,8 @@ def _(rng: Rng, N: int = 2, rows: int = 2, columns: int = 3) -> Inputs:
 
 @to_patches.case(
     "three channels",
-    hint="Here there are three channels. Within a patch, a pixel's channels stay side by side.",
+    hint="Here the images are tall, and the patches 4 x 4 with three channels. "
+    "Within a patch, a pixel's channels stay side by side.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.normal(size=(2, 12, 8, 3)), 4

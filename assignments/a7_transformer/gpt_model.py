@@ -13,6 +13,7 @@ SINGLE = (
     "widens all that it touches."
 )
 AFTER_OTHERS = "Here there are earlier positions in the cache, and the new ones come after them."
+ONE_AFTER_OTHERS = "Here N and T are 1. The new token comes after the earlier positions in the cache."
 OLDEST_FIRST = "The new keys and values stand before the old ones. The cache is oldest first."
 
 
@@ -200,7 +201,7 @@ for exercise in (cached_attention, gpt_block):
     def _(rng: Rng, N: int = 2, T: int = 5) -> Inputs:
         return block_inputs(rng, N, T, old=0, H=3, d=4)
 
-    @exercise.case("one new token", hint=AFTER_OTHERS)
+    @exercise.case("one new token", hint=ONE_AFTER_OTHERS)
     def _(rng: Rng) -> Inputs:
         return block_inputs(rng, N=1, T=1, old=4, H=2, d=3)
 
@@ -290,7 +291,7 @@ def _(rng: Rng, N: int = 3, T: int = 5) -> Inputs:
     return model_inputs(rng, N, T, old=0, depth=2, keep=2)
 
 
-@gpt_logits.case("one new token", hint=AFTER_OTHERS)
+@gpt_logits.case("one new token", hint=ONE_AFTER_OTHERS)
 def _(rng: Rng) -> Inputs:
     return model_inputs(rng, N=1, T=1, old=4, depth=2, keep=1)
 

@@ -1,7 +1,14 @@
 """llama.ipynb: the adapter, the model and the chat."""
 
 from assignments.a7_transformer.blocks import Params
-from assignments.a7_transformer.gpt_model import AFTER_OTHERS, OLDEST_FIRST, SINGLE, random_past, single
+from assignments.a7_transformer.gpt_model import (
+    AFTER_OTHERS,
+    ONE_AFTER_OTHERS,
+    OLDEST_FIRST,
+    SINGLE,
+    random_past,
+    single,
+)
 from assignments.a7_transformer.gpt_text import word
 from assignments.a7_transformer.llama_parts import gated_layers, random_matrices
 from autograder.exercise import Exercise, Inputs, Pair, Rng
@@ -114,12 +121,17 @@ for exercise in (llama_attention, llama_block):
     def _(rng: Rng, N: int = 3, T: int = 5) -> Inputs:
         return *layer_inputs(rng, N, T, old=0, D=7, H=6, G=2, d=4, r=2), rng.normal(size=(N, T, 7))
 
-    @exercise.case("forward, one new token", probe=forward_pass, returns=["out", "(k, v)"], hint=AFTER_OTHERS)
+    @exercise.case(
+        "forward, one new token", probe=forward_pass, returns=["out", "(k, v)"], hint=ONE_AFTER_OTHERS
+    )
     def _(rng: Rng) -> Inputs:
         return layer_inputs(rng, N=1, T=1, old=5, D=8, H=4, G=2, d=6, r=1)
 
     @exercise.case(
-        "forward, several new tokens", probe=forward_pass, returns=["out", "(k, v)"], hint=AFTER_OTHERS
+        "forward, several new tokens",
+        probe=forward_pass,
+        returns=["out", "(k, v)"],
+        hint=f"{AFTER_OTHERS} G is 1.",
     )
     def _(rng: Rng) -> Inputs:
         return layer_inputs(rng, N=2, T=3, old=4, D=5, H=2, G=1, d=6, r=2)
@@ -211,7 +223,7 @@ def _(rng: Rng, N: int = 3, T: int = 5) -> Inputs:
     return model_inputs(rng, N, T, old=0, depth=2)
 
 
-@llama_logits.case("one new token", hint=AFTER_OTHERS)
+@llama_logits.case("one new token", hint=ONE_AFTER_OTHERS)
 def _(rng: Rng) -> Inputs:
     return model_inputs(rng, N=1, T=1, old=4, depth=2)
 
@@ -221,7 +233,9 @@ def _(rng: Rng) -> Inputs:
     return single(model_inputs(rng, N=1, T=3, old=0, depth=1))
 
 
-@llama_logits.case("several new tokens, three blocks", visible=False, hint=AFTER_OTHERS)
+@llama_logits.case(
+    "several new tokens, three blocks", visible=False, hint=f"{AFTER_OTHERS} There are three blocks."
+)
 def _(rng: Rng) -> Inputs:
     return model_inputs(rng, N=2, T=3, old=5, depth=3)
 

@@ -228,7 +228,7 @@ grouped_attention = Pair(
 
 
 @grouped_attention.case("six heads in two groups")
-def _(rng: Rng, N: int = 1, G: int = 2, share: int = 3, T: int = 4) -> Inputs:
+def _(rng: Rng, N: int = 2, G: int = 2, share: int = 3, T: int = 4) -> Inputs:
     q, dout = rng.normal(size=(2, N, G * share, T, 5))
     return q, *rng.normal(size=(2, N, G, T + 3, 5)), np.tri(T, T + 3, 3, dtype=bool), dout
 
@@ -241,8 +241,8 @@ def _(rng: Rng) -> Inputs:
 
 @grouped_attention.case("as many groups as heads in each", visible=False)
 def _(rng: Rng) -> Inputs:
-    q, dout = rng.normal(size=(2, 2, 4, 3, 3))
-    return q, *rng.normal(size=(2, 2, 2, 3, 3)), np.tri(3, dtype=bool), dout
+    q, dout = rng.normal(size=(2, 1, 4, 3, 3))
+    return q, *rng.normal(size=(2, 1, 2, 3, 3)), np.tri(3, dtype=bool), dout
 
 
 grouped_attention.mistake(
