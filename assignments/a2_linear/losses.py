@@ -193,6 +193,7 @@ PADDED_LOG = (
     "The log-probabilities stop at a floor, as with a small number or a clip inside the log. "
     "No probability needs its log taken."
 )
+LOW_ROW = "Every exponential of a row far below 0 underflowed. Each row needs a shift of its own, always."
 LOG_OF_SUM = "shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))"
 PROBABILITIES = "np.exp(shifted) / np.exp(shifted).sum(axis=-1, keepdims=True)"
 
@@ -207,7 +208,7 @@ log_softmax.mistake(
     "subtracted the global maximum",
     "scores.max(axis=-1, keepdims=True)",
     "scores.max()",
-    hint="One shift served the whole batch, so every exponential of a low row underflowed.",
+    hint=LOW_ROW,
 )
 log_softmax.mistake(
     "shifted only the sum",
@@ -234,7 +235,7 @@ log_softmax.mistake(
     "shifted only large positive scores",
     "scores.max(axis=-1, keepdims=True)",
     "scores.max(axis=-1, keepdims=True) * (scores.max() > 500)",
-    hint="In a row that lies far below 0, every exponential is 0. Such a row needs its own shift too.",
+    hint=LOW_ROW,
 )
 log_softmax.alternative(
     "with logaddexp",

@@ -44,7 +44,7 @@ standardize.mistake(
     "left out eps",
     "(std + eps)",
     "std",
-    hint="`eps` has no effect on these features, which all vary. The formula adds it to every feature's spread.",
+    hint="`eps` has no effect on these features, which all vary. It is added to every feature's spread.",
 )
 standardize.mistake(
     "put eps under the square root",

@@ -435,7 +435,7 @@ cross_entropy.mistake(
     "did not shift the logits",
     " - scores.value.max(axis=1, keepdims=True)",
     "",
-    hint="The exponential of a large logit overflowed. What can you subtract without changing the answer?",
+    hint="Exponentials overflowed, or were all 0. What can you subtract without changing the answer?",
 )
 cross_entropy.mistake(
     "took the true logits out of the graph",

@@ -40,7 +40,8 @@ def _(rng: Rng, N: int = 2, H: int = 4, W: int = 5) -> Inputs:
 
 @adjust_contrast.case(
     "much more contrast",
-    hint="These images have two channels. A large factor pushes pixels past black and white, where they must stop.",
+    hint="These images have two channels. A large factor pushes pixels past black and white, "
+    "where they must stop.",
 )
 def _(rng: Rng) -> Inputs:
     return rng.random((3, 5, 4, 2)), rng.uniform(2.5, 4, 3)

@@ -314,7 +314,8 @@ def _(rng: Rng) -> Inputs:
 
 @bilinear_sample.case(
     "points far outside",
-    hint="Here is one grey image. A point can lie any distance outside, further than a border of zeros reaches.",
+    hint="Here is one grey image. A point can lie any distance outside, "
+    "further than a border of zeros reaches.",
     visible=False,
 )
 def _(rng: Rng) -> Inputs:

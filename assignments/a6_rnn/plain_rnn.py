@@ -47,7 +47,8 @@ embedding.mistake(
     "wrote the gradient into the table",
     "dW = np.zeros_like(W)",
     "dW = W\n    dW[:] = 0",
-    hint="The caller still needs its arrays. A second name or a slice is no copy, so a result needs a new array.",
+    hint="The caller still needs its arrays. A second name or a slice is no copy, "
+    "so a result needs a new array.",
 )
 embedding.alternative(
     "with one-hot vectors",

@@ -3,8 +3,8 @@
 from assignments.a7_transformer.blocks import Params
 from assignments.a7_transformer.gpt_model import (
     AFTER_OTHERS,
-    ONE_AFTER_OTHERS,
     OLDEST_FIRST,
+    ONE_AFTER_OTHERS,
     SINGLE,
     random_past,
     single,

@@ -80,7 +80,8 @@ positions.mistake(
     "wrote the gradient into the table",
     "dP = np.zeros_like(P)",
     "dP = P\n    dP[:] = 0",
-    hint="The caller still needs its arrays. A second name or a slice is no copy, so a result needs a new array.",
+    hint="The caller still needs its arrays. A second name or a slice is no copy, "
+    "so a result needs a new array.",
 )
 positions.alternative(
     "by padding",
