@@ -26,7 +26,9 @@ def hinge_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
 
     @exercise.case("another margin")
     def _(rng: Rng) -> Inputs:
-        return 2 * rng.normal(size=(4, 6)), rng.integers(5, size=4), rng.uniform(1.5, 3)
+        scores, y = 2 * rng.normal(size=(4, 6)), rng.integers(5, size=4)
+        scores[0, y[0]] = np.delete(scores[0], y[0]).max() + 0.5  # classified right, but inside the margin
+        return scores, y, rng.uniform(1.5, 3)
 
     @exercise.case(
         "exactly at the margin",
