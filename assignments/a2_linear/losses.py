@@ -26,7 +26,9 @@ def hinge_exercise(name: str, loop_free: tuple[str, ...]) -> Exercise:
 
     @exercise.case("another margin")
     def _(rng: Rng) -> Inputs:
-        return 2 * rng.normal(size=(6, 4)), rng.integers(3, size=6), rng.uniform(1.5, 3)
+        scores, y = 2 * rng.normal(size=(4, 6)), rng.integers(5, size=4)
+        scores[0, y[0]] = np.delete(scores[0], y[0]).max() + 0.5  # classified right, but inside the margin
+        return scores, y, rng.uniform(1.5, 3)
 
     @exercise.case(
         "exactly at the margin",
@@ -168,7 +170,8 @@ def softmax_exercise(name: str, returns: list[str], labelled: bool) -> Exercise:
 
     @exercise.case("rows far apart", hint=LARGE)
     def _(rng: Rng) -> Inputs:
-        return inputs(rng, rng.normal(size=(5, 3)) + 2000 * rng.permutation(np.arange(-2, 3))[:, None])
+        # No score is large and positive, so a guard against overflow alone fails.
+        return inputs(rng, rng.normal(size=(5, 3)) - 2000 * rng.permutation(5)[:, None])
 
     @exercise.case("a wide spread within a row", hint=LARGE)
     def _(rng: Rng) -> Inputs:
@@ -192,6 +195,7 @@ PADDED_LOG = (
     "The log-probabilities stop at a floor, as with a small number or a clip inside the log. "
     "No probability needs its log taken."
 )
+LOW_ROW = "Every exponential of a row far below 0 underflowed. Each row needs a shift of its own, always."
 LOG_OF_SUM = "shifted - np.log(np.exp(shifted).sum(axis=-1, keepdims=True))"
 PROBABILITIES = "np.exp(shifted) / np.exp(shifted).sum(axis=-1, keepdims=True)"
 
@@ -206,7 +210,7 @@ log_softmax.mistake(
     "subtracted the global maximum",
     "scores.max(axis=-1, keepdims=True)",
     "scores.max()",
-    hint="One shift served the whole batch, so every exponential of a low row underflowed.",
+    hint=LOW_ROW,
 )
 log_softmax.mistake(
     "shifted only the sum",
@@ -228,6 +232,12 @@ log_softmax.mistake(
     ".sum(axis=-1, keepdims=True)",
     ".sum()",
     hint="The probabilities add up to 1 over the whole batch. They should do so in each row.",
+)
+log_softmax.mistake(
+    "shifted only large positive scores",
+    "scores.max(axis=-1, keepdims=True)",
+    "scores.max(axis=-1, keepdims=True) * (scores.max() > 500)",
+    hint=LOW_ROW,
 )
 log_softmax.alternative(
     "with logaddexp",

@@ -95,8 +95,8 @@ init_mlp.mistake(
     "drew from [0, 1)",
     "rng.normal(0, gain / np.sqrt(D), (D, M))",
     "(rng.random((D, M)) * gain / np.sqrt(D))",
-    hint="The weights lean to one side. "
-    "They must be normal, not uniform, with 0 as their mean and the scale as their standard deviation.",
+    hint="The weights lean to one side, and their mean must be 0. "
+    "`rng.normal` takes the mean first and the scale second, and `rng.random` is never negative.",
 )
 init_mlp.mistake(
     "ended up in float64",
@@ -147,7 +147,8 @@ def _(rng: Rng, N: int = 7) -> Inputs:
 
 @two_layer_loss.case(
     "no penalty, and a blank example",
-    hint="One example and the first biases are all 0 here, so some inputs of the ReLU are exactly 0.",
+    hint="Here `reg` is 0. So are one example and the first biases, "
+    "which makes some inputs of the ReLU exactly 0.",
 )
 def _(rng: Rng) -> Inputs:
     params, X, y, reg = labelled(rng, [5, 8, 4], 6, 0.0)

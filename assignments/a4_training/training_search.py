@@ -63,7 +63,8 @@ def _(rng: Rng) -> Inputs:
 
 @random_search.case(
     "some runs diverge",
-    hint="Some losses are NaN or infinite here. Those trials are left out, and not repeated.",
+    hint="There is one hyperparameter here, and some losses are NaN or infinite. "
+    "Those trials are left out, and not repeated.",
 )
 def _(rng: Rng) -> Inputs:
     return {"lr": (1e-5, 10.0)}, 64, "not finite", rng
@@ -85,8 +86,8 @@ random_search.mistake(
     "kept the runs that diverged",
     "np.isfinite(loss)",
     "loss != np.nan",
-    hint="NaN gets through. It is unequal to everything, itself included, so `==`, "
-    "`!=` and `np.isinf` cannot find it.",
+    hint="A NaN loss gets through. Every such trial must go, even where several come in a row. "
+    "If you test with `==`, `!=` or `np.isinf`, those cannot find it.",
 )
 random_search.mistake(
     "put the worst trial first",
@@ -119,7 +120,8 @@ random_search.mistake(
     "kept the infinite losses",
     "np.isfinite(loss)",
     "not np.isnan(loss)",
-    hint="A run that diverges can end in infinity as well as in NaN, and a test for NaN lets that through.",
+    hint="An infinite loss gets through. Every such trial must go, even where several come in a row. "
+    "If you test only for NaN, that does not find it.",
 )
 random_search.alternative(
     "drawing everything first",
