@@ -119,7 +119,7 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return x + (y[1] if y[0] else 0)", "return x + y[1] if y[0] else 0", "Python reads `(x + y[1]) if"),
     ("return np.cosh(x + y[1])", "z = x + y[1]\nz = np.sin(x)\nreturn z", "replaces the `z` of"),
     ("return x * y[1]", "for r in x:\n  r = r * y[1]\nreturn x", "only rebinds the loop's `r`"),
-    ("return np.sin(x) + y[1]", "if len(y) == 7:\n  return x\nreturn np.sin(x) + y[1]", "leaves before"),
+    ("return np.sin(x) + y[1]", "if len(y) == 7:\n  return x\nreturn np.sin(x) + y[1]", "early exit"),
     ("return x / x.shape[1] + y[1]", "return x / x.shape[0] + y[1]", "`x.shape[0]` is the length of another"),
     ("np.add.at(x, (y, y), 1)\nreturn x", "np.add.at(x, [y, y], 1)\nreturn x", "`[y, y]` is a list"),
     ("return x / y[1] + 2", "return x / (y[1] + 2)", "inside the brackets in `x / (y[1] + 2)`"),

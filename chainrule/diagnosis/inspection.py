@@ -150,8 +150,11 @@ def _by_edits(bench: Bench, trees: steps.Trees, trace: steps.Trace, so_far: Prog
     numbers = sum(map(np.size, steps.arrays(case.want)))
     is_sure = bench.exact or (numbers > 8 and not case.hint)  # a trap's few special entries are easily hit
     by_chance = kinds.BY_LUCK if case.judge else set() if is_sure else kinds.BY_CHANCE
-    if not case.judge and len(bench.others) - len(bench.passed) > 1:  # few signs, and three results to hit
+    failing = 1 + len(bench.others) - len(bench.passed)
+    if not case.judge and failing > 2:  # few signs, and three results to hit
         by_chance = by_chance - {kinds.SIGN.name}
+    elif failing == 1 and numbers <= 2 and not is_sure:  # leaving out any one item can tip a single choice
+        by_chance = by_chance | {kinds.BY_ONE.name, kinds.BOUNDS.name}
     candidates = Editor(trees, trace, bench.exact).candidates(so_far.suspects)
     best = search(
         trees,

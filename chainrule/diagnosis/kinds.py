@@ -51,7 +51,9 @@ INVERSE = Cause("had a function missing or extra", "%s is missing at {}, unless 
 NO_SUM = Cause("left out a sum or a mean", "the entries of {} are not yet summed along an axis")
 WRAPPED = Cause("used a container for its content", "{} is a tuple or a list, and what you need is inside it")
 LEAVES = Cause("confused break and continue", "`break` ends the whole loop, and `continue` only this pass")
-SHORTCUT = Cause("left too early", "check this `if`, which leaves before the work is done")
+SHORTCUT = Cause(
+    "left too early", "check the test of this `if` and what it does. It passes without this early exit"
+)
 FALSY = Cause("took 0 for None", "the test %s asks whether a value is true, not whether it is None")
 ELSE = Cause("made two tests exclusive", "the branch after this one is skipped whenever this one is taken")
 BRANCH = Cause("indented a line wrongly", "check which lines belong inside this `if`, and which outside it")

@@ -77,7 +77,7 @@ def search(
                 # Passing a value on under a second name gains nothing.
                 spot = candidate.spots[0]
                 is_packed = isinstance(spot.node, ast.Name) and isinstance(spot.parent, ast.Tuple)
-                gained = 0 if is_packed else len(after - before)
+                gained = 0 if is_packed else len({(bool(name), mark) for name, mark in after - before})
                 kind, is_all = candidate.cause.name, result == Mends.EVERYTHING
                 gain = gained - 3 * len(before - after)
                 found.append(Found(result, kinds.RANKS.get(kind, 0) * is_all, gain, candidate))
