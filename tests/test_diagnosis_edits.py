@@ -90,6 +90,7 @@ WIDTHS = "t, last = 0, y[0] + 1\nfor n in y:\n  t += last * n{}\nreturn t * x"
 SPECIAL = "if y[0] == 0:\n  z = np.cosh(x)\nelse:\n  z = x * y[1]\nreturn z"
 TWICE = "back = reversed(y)\nfor n in back:\n  x = x + n\nfor n in back:\n  x = x - n\nreturn x"
 SHRINKS = "kept = list(y)\nfor n in kept:\n  if n < 2:\n    kept.remove(n)\nreturn x * len(kept)"
+SAME_ROW = "o, row = [], x[0] * 0\nfor r in x:\n  row[:] = r * y[1]\n  o.append(row)\nreturn np.array(o)"
 AXIS = "a = int(y.min())\nreturn np.cosh(x + a) if {} else np.sin(x)"
 ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(t + y[0])\nreturn np.array(o)"
 
@@ -132,6 +133,8 @@ ROW_SUMS = "o = []\nfor r in x:\n  t = 0\n  for v in r:\n    t += v\n  o.append(
     ("return x * y[1]", TWICE, "`back` is empty: line 3 has used up the iterator from `reversed`"),
     ("return x * y[1]", SHRINKS, "`kept` shrinks while the loop runs over it"),
     ("return x[: 7 - y[0]]", "return x[: -y[0]]", "`x[:-y[0]]` is empty here"),
+    ("return x * y[1]", SAME_ROW, "every pass appends the very same `row`"),
+    ("return y * (y % 2) + x[0, 0]", "odd = y % 2\ny[odd] = 0\nreturn y + x[0, 0]", "A mask is boolean"),
     ("return x + y[1]", NUDGES, "`down` and `up` are one array"),
     ("return x.T + y", "return np.cos(x) + y", "There `x` has shape (7, 5) and `y` has shape (7,)"),
 ])  # fmt: skip

@@ -144,7 +144,7 @@ class Doubts:
         if mark is not None and mark not in self.given:
             self.by_value.setdefault(mark, (site, origin))
         self.set_at.pop(site.name, None)
-        if site.name and mark is not None and site.statement.lineno in origin.open:
+        if site.name and mark is not None and not (is_right or only_passes_on(site)):
             self.set_at[site.name] = site.statement.lineno
         if isinstance(site.node, ast.Subscript) and site.name:  # one entry of a dict
             self.by_name[site.name.partition("[")[0]] |= origin

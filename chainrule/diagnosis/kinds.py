@@ -74,7 +74,9 @@ SCALINGS = {each.name for each in (MEAN, NUMBER, FACTOR, EXTRA, NO_FACTOR)}
 RIVALLED = {*SCALINGS, VARIABLE.name}
 SWITCHES = {SHORTCUT.name, BYPASS.name}
 # Other edits can imitate these, as by making a test always false. So these win, if they mend every case.
-RANKS = {EQUALITY.name: 2, FALSY.name: 2} | dict.fromkeys([*SWITCHES, CEILING.name, BOUNDS.name], 1)
+RANKS = {EQUALITY.name: 2, FALSY.name: 2} | dict.fromkeys(
+    [*SWITCHES, CEILING.name, BOUNDS.name, REUSED.name], 1
+)
 # These can hit a few whole numbers without being right. More can satisfy a judge, who accepts a range.
 BY_CHANCE = {each.name for each in (SIGN, OPERATOR, NUMBER, FACTOR, NO_FUNCTION, INVERSE, VARIABLE)}
 BY_LUCK = BY_CHANCE | {each.name for each in (ADD_ON, OVERWRITE, SEQUENCE)}

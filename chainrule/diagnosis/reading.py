@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from chainrule import sources
+from chainrule.diagnosis import loops
 from chainrule.diagnosis.steps import Trace, Trees
 from chainrule.diagnosis.words import Cause, listed, quoted, quoted_line
 
@@ -17,11 +18,10 @@ GLOBAL = "used a variable of the notebook"
 DROPPED, NOTHING = "threw a result away", "used the result of an in-place method"
 SHARED, COPY = "gave one array two names", "assigned into a copy"
 NAN, CACHE = "compared with NaN", "unpacked a cache in another order"
-SPENT, SHRUNK, EMPTY = "used an iterator twice", "changed a list while looping over it", "sliced up to -0"
-NAMES = {NAN, CACHE, GLOBAL, DROPPED, NOTHING, SHARED, COPY, SPENT, SHRUNK, EMPTY}
-FATAL = {CACHE, NOTHING, SPENT, SHRUNK, EMPTY}  # the others can be harmless
+EMPTY, FLAGS = "sliced up to -0", "used integers as a mask"
+NAMES = {NAN, CACHE, GLOBAL, DROPPED, NOTHING, SHARED, COPY, EMPTY, FLAGS, *loops.NAMES}
+FATAL = {CACHE, NOTHING, EMPTY, FLAGS, *loops.NAMES}  # the others can be harmless
 CERTAIN = {*FATAL, COPY}
-ITERATORS = {"reversed", "zip", "map", "filter", "enumerate"}
 ONE_ARRAY = "`{}` and `{}` are one array, so changing one changes both"
 MAKE_NEW = {
     "abs", "append", "astype", "clip", "concatenate", "copy", "delete", "expand_dims", "flatten", "flip",
@@ -80,6 +80,10 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
     def is_array(node: ast.AST) -> bool:
         return getattr(trace.form(function, node), "kind", "") in ("ints", "floats")
 
+    def is_meant_as_mask(index: ast.AST, whole: ast.AST) -> bool:
+        shapes = {getattr(trace.form(function, each), "shape", None) for each in (index, whole)}
+        return trace.is_flags(function, index) and len(shapes) == 1
+
     def is_empty(node: ast.AST) -> bool:
         return 0 in getattr(trace.form(function, node), "shape", ())
 
@@ -107,6 +111,11 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
             case ast.Subscript(ast.Subscript(_, index) as part, _, ast.Store()) if is_array(index):
                 text = f"{quoted(part)} is a copy, since its index is an array. What is put into it is lost"
                 yield COPY, node.lineno, text
+            case ast.Subscript(whole, ast.Name() as index) if is_meant_as_mask(index, whole):
+                text = (
+                    f"`{index.id}` holds integers, so {quoted(node)} picks places 0 and 1. A mask is boolean"
+                )
+                yield FLAGS, node.lineno, text
             case ast.Subscript(whole, index, ast.Load()) if is_array(whole) and is_empty(node) > is_empty(
                 whole
             ):
@@ -119,25 +128,6 @@ def _misuses(function: FunctionType, tree: ast.FunctionDef, trace: Trace) -> Ite
                 name in NUMPY_RETURN_NONE or (name in RETURN_NONE and method)
             ):
                 yield NOTHING, child.lineno, f"{quoted(child)} works in place, and returns None"
-
-
-def _bad_loops(tree: ast.FunctionDef) -> Iterator[tuple[str, int, str]]:
-    names = [each for each in ast.walk(tree) if isinstance(each, ast.Name)]
-    for node in ast.walk(tree):
-        match node:
-            case ast.For(_, ast.Name(name)):
-                for call in (each for each in ast.walk(node) if isinstance(each, ast.Call)):
-                    leaves = any(isinstance(each, ast.Break | ast.Return) for each in ast.walk(node))
-                    if ast.unparse(call.func) in (f"{name}.remove", f"{name}.pop") and not leaves:
-                        text = f"`{name}` shrinks while the loop runs over it, so the next item is skipped"
-                        yield SHRUNK, call.lineno, text
-            case ast.Assign([ast.Name(name)], ast.Call(ast.Name(made))) if made in ITERATORS:
-                own = sorted((n for n in names if n.id == name), key=lambda each: each.lineno)
-                loops = (each for each in tree.body if isinstance(each, ast.For))
-                is_set_once = all(isinstance(each.ctx, ast.Load) for each in own[1:])
-                if len(own) > 2 and is_set_once and any(loop.iter is own[1] for loop in loops):
-                    text = f"`{name}` is empty: line {own[1].lineno} has used up the iterator from `{made}`"
-                    yield SPENT, own[2].lineno, text
 
 
 def _misordered(trees: Trees) -> Iterator[str]:
@@ -168,7 +158,7 @@ def slip(trees: Trees, trace: Trace) -> Cause:
             if isinstance(function.__globals__.get(name), np.ndarray) and not name[:2].isupper():
                 hint = f"`{tree.name}` reads the notebook's `{name}`, which is not one of its arguments."
                 return Cause(GLOBAL, hint)
-        for name, lineno, text in (*_misuses(function, tree, trace), *_bad_loops(tree)):
+        for name, lineno, text in (*_misuses(function, tree, trace), *loops.slips(tree)):
             return Cause(name, f"On line {lineno}, {text}.")
     return next((Cause(CACHE, text) for text in _misordered(trees)), Cause())
 

@@ -62,11 +62,15 @@ class Trace:
 
     given: set[int]  # the fingerprints of its inputs
     seen: list[Seen] = field(default_factory=list)
+    flags: set[tuple] = field(default_factory=set)  # the expressions that gave integers, all 0 or 1
     forms: dict[tuple, Form] = field(default_factory=dict)  # the last of each expression that ran
     error: Exception | None = None
 
     def entered(self, function: FunctionType) -> bool:
         return any(place[0] is function for place in self.forms)
+
+    def is_flags(self, function: FunctionType, node: ast.AST) -> bool:
+        return _place(function, node) in self.flags
 
     def form(self, function: FunctionType, node: ast.AST) -> Form | None:
         return self.forms.get(_place(function, node))
@@ -83,6 +87,10 @@ def _form(value: Any) -> Form:
     return Form(
         "other", (len(value),) if isinstance(value, list | tuple | dict | str) else (), type(value).__name__
     )
+
+
+def _are_flags(values: np.ndarray) -> bool:
+    return values.dtype.kind in "iu" and values.size > 4 and (values.min(), values.max()) == (0, 1)
 
 
 @functools.lru_cache(maxsize=64)
@@ -190,7 +198,9 @@ def watch(call: Call, namespace: dict[str, Any], trees: Trees | None = None) -> 
         if len(trace.seen) < MOST_VALUES and (whole or passes[number] <= MOST_PASSES):
             form = _form(value)
             if not site.name:
-                trace.forms[_place(site.function, site.node)] = form
+                trace.forms[place := _place(site.function, site.node)] = form
+                if form.kind == "ints" and isinstance(site.node, ast.Name) and _are_flags(value):
+                    trace.flags.add(place)
             if whole or not isinstance(site.node, ast.Name):
                 broken = form.kind.startswith("float") and not np.isfinite(value).all()
                 nan = broken and bool(np.isnan(value).any())

@@ -48,7 +48,10 @@ def told(equals: list[Candidate], exact: bool, relies_on: Mapping[int, dict[str,
         hint += f" The same happens {again}."
     if cause.name == kinds.INVERSE.name or (len(spots) > 1 and cause in (kinds.SIGN, kinds.BY_ONE)):
         hint += _where_set(spots[0])
-    doubted = relies_on.get(lines[0], {}) if cause.name in kinds.RIVALLED and len(spots) == 1 else {}
+    is_swap = cause.name == kinds.VARIABLE.name and isinstance(node, ast.Name)
+    doubted = (
+        relies_on.get(lines[0], {}) if cause.name in kinds.RIVALLED and not (is_swap or spots[1:]) else {}
+    )
     for name in (each for each in _factors_beside(spots[0]) if doubted.get(each, lines[0]) < lines[0]):
         other = f"a change there only makes up for a wrong `{name}` on line {doubted[name]}"
         return Cause(cause.name, f"One of two. Either: {hint} Or: {other}.")
