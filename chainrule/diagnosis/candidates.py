@@ -101,8 +101,10 @@ def _twins(spots: list[Spot]) -> Iterator[list[Spot]]:
 
 
 def _slips(spot: Spot) -> Iterator[edits.Edit]:
-    is_argument = isinstance(spot.parent, ast.Call) and edits.called(spot.parent) != "at"  # so no index
-    if not (is_argument and isinstance(spot.node, ast.List)):
+    is_index = spot.field == "slice" or (
+        isinstance(spot.parent, ast.Call) and edits.called(spot.parent) == "at"
+    )
+    if is_index or not isinstance(spot.node, ast.List):
         yield from flow_edits.slips(spot.node, spot.block[: spot.at])
         yield from edits.slips(spot.node)
 

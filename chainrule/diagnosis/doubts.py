@@ -141,11 +141,10 @@ class Doubts:
                 origin = Origin(origin.every)
                 is_right = is_input or only_passes_on(site) or self._is_a_step(site, mark)
         self.right[site] = origin if is_right else None
-        if mark is not None and mark not in self.given:
-            self.by_value.setdefault(mark, (site, origin))
         self.set_at.pop(site.name, None)
-        if site.name and mark is not None and not (is_right or only_passes_on(site)):
-            self.set_at[site.name] = site.statement.lineno
+        if mark is not None and mark not in self.given and mark not in self.by_value:
+            self.by_value[mark] = site, origin
+            self.set_at |= {} if is_right else {site.name: site.statement.lineno}
         if isinstance(site.node, ast.Subscript) and site.name:  # one entry of a dict
             self.by_name[site.name.partition("[")[0]] |= origin
         else:
