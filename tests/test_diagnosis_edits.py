@@ -206,7 +206,7 @@ def test_the_brackets_of_a_complement_are_not_blamed():
 def test_an_edit_that_may_only_cancel_an_earlier_factor_says_so():
     start = "s = np.cosh(x[0])\nz = x / s\n"
     right = start + "d = np.sin(z) / np.cos(z) / (2 * s)\nreturn 2 * x * d + y[1]"
-    wrong = start + "d = np.tan(z)\nreturn 2 * x * d + y[1]"
+    wrong = start + "d = np.sin(z) / np.cos(z)\nreturn 2 * x * d + y[1]"
     recording = recorded(function(right), (W, Y))
     recording.cases[0].steps = recorded(function(start + "return z"), (W, Y)).cases[0].steps
     assert "only makes up for a wrong `d` on line 4" in inspected(recording, function(wrong))

@@ -168,3 +168,8 @@ def test_a_list_of_nearly_every_line_is_not_given():
 def test_a_size_that_is_unpacked_twice_is_no_lost_value():
     body = "a = b = x.shape\nn, c = a\nk, c = b\nreturn np.cosh(x) * n * k * c + y[1]"
     assert "replaces" not in inspected(recorded(function("return x"), (W, Y)), function(body), -1)
+
+
+def test_a_part_of_a_line_that_the_solution_has_for_another_use_is_not_vouched_for():
+    recording = recorded(function("return np.cos(x * y[1]) + np.tan(x).sum(0)"), (W, Y))
+    assert "agree" not in inspected(recording, function("return np.cosh(x) + (x * y[1]).sum(0)"), -1)

@@ -187,3 +187,7 @@ def test_a_traps_hint_needs_the_wrong_entries_to_lie_where_it_was_set(where, hin
     trap = Case("c", Call(["f"], codec.encode(())), want=want, hint="A trap.", mistakes=mistakes)
     outcome = Outcome(Status.RETURNED, spoilt(want, where))
     assert judge(Recording("f", ["f"], 1, [trap], {"m": "Hint."}), [outcome]).failures[0].hint == hint
+
+
+def test_a_lone_1_is_not_taken_for_a_rounded_share():
+    assert "fractions" not in told(1.0, 15 / 23)

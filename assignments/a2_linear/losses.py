@@ -253,7 +253,10 @@ softmax_loss.case(
 )(lambda rng: (rng.normal(size=(5, 6)), rng.permutation(5) % 3))
 softmax_loss.mistake("did not average the gradient", "dscores / N", "dscores", hint=NOT_AVERAGED)
 softmax_loss.mistake(
-    "summed the loss", ".mean()", ".sum()", hint="The loss grows with the batch. It should be a mean."
+    "summed the loss",
+    ".mean()",
+    ".sum()",
+    hint="The loss is N times too large. It is the mean of N terms, one for each example.",
 )
 softmax_loss.mistake(
     "took the log of an underflowed probability",

@@ -444,7 +444,10 @@ cross_entropy.mistake(
     hint="The loss is right, but `dscores` does not depend on `y`. What is read from `value` is a constant.",
 )
 cross_entropy.mistake(
-    "summed the loss", " / len(y)", "", hint="The loss grows with the batch. It should be a mean."
+    "summed the loss",
+    " / len(y)",
+    "",
+    hint="The loss is N times too large. It is the mean of N terms, one for each example.",
 )
 cross_entropy.mistake(
     "took the log of the sum out of the graph",

@@ -96,8 +96,8 @@ nesterov.mistake(
     "took a plain momentum step",
     "w + mu * v - lr * dw",
     "w + v",
-    hint="The steps equal those of ordinary momentum, so the look-ahead adds nothing. If you use the "
-    "velocity from before this step and the one after, they must be two different values.",
+    hint="The steps equal those of ordinary momentum, so the look-ahead adds nothing. "
+    "Which velocity does each term need: the one from before this step, or the one after?",
 )
 nesterov.mistake(
     "left the gradient out of the step",

@@ -77,6 +77,10 @@ def _can_go_astray(site: Site) -> bool:
     return deals or is_reused(site) or bool(RESHAPES.search(ast.unparse(site.statement)))
 
 
+def _is_product(site: Site) -> bool:
+    return isinstance(getattr(getattr(site.statement, "value", None), "op", None), ast.Mult | ast.Div)
+
+
 def _does_work(node: ast.AST) -> bool:
     match node:
         case ast.Expr(ast.Constant() | ast.Call(ast.Name("print"))):
@@ -98,10 +102,8 @@ class Doubts:
     def __init__(self, trace: Trace, case: Case, wrong: set[str]) -> None:
         self.known, self.given = set(case.steps), trace.given
         self.by_name: dict[str, Origin] = defaultdict(Origin)
-        self.by_value: dict[
-            int, tuple[Site, Origin]
-        ] = {}  # for one that comes through a cache or an argument
-        self.set_at: dict[str, int] = {}  # the variables in doubt
+        self.by_value: dict[int, tuple[Site, Origin]] = {}  # for one that comes through a cache
+        self.set_at: dict[str, int] = {}  # the products in doubt
         self.relies_on: dict[int, dict[str, int]] = defaultdict(dict)  # those of them that each line reads
         self.right: dict[Site, Origin | None] = {}  # as of the last pass
         self.results: list[tuple[Seen, Origin]] = []
@@ -132,6 +134,7 @@ class Doubts:
         """A `misplaced` value may be a step of the solution, but is not the result that is due."""
         site, mark, origin = each.site, mark_of(each), self._behind(each)
         converts = isinstance(site.statement, ast.Assign) and site.name in names_in(site.statement.value)
+        converts = converts and not RESHAPES.search(ast.unparse(site.statement))
         is_input = mark in self.given and (converts or site.returned or only_passes_on(site))
         is_right = False
         if mark is not None and (is_input or {mark, passing(mark)} & self.known):
@@ -144,7 +147,7 @@ class Doubts:
         self.set_at.pop(site.name, None)
         if mark is not None and mark not in self.given and mark not in self.by_value:
             self.by_value[mark] = site, origin
-            self.set_at |= {} if is_right else {site.name: site.statement.lineno}
+            self.set_at |= {site.name: site.statement.lineno} if _is_product(site) and not is_right else {}
         if isinstance(site.node, ast.Subscript) and site.name:  # one entry of a dict
             self.by_name[site.name.partition("[")[0]] |= origin
         else:

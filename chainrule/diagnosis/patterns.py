@@ -44,7 +44,9 @@ def _plain(numbers: Numbers, inputs: Inputs) -> Pattern | None:
         return Pattern("has its sign flipped", Cause("flipped a sign", hint))
     if want.ndim == 2 and _same(got.T, want, numbers):
         return Pattern("is transposed", Cause("transposed a result", "Rows and columns have changed places."))
-    if got.any() and any((got == cut(want)).all() for cut in (np.trunc, np.floor, np.round)):
+    if (got.size > 1 or abs(got) > 1) and any(
+        (got == cut(want)).all() for cut in (np.trunc, np.floor, np.round)
+    ):
         hint = (
             "Integers stand where floats are due: look for `//`, or for an array made with an integer dtype."
         )

@@ -1,15 +1,13 @@
 """Say how far the code is right, and which lines are left."""
 
-import ast
 import itertools
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from chainrule.cases import Case
 from chainrule.diagnosis.doubts import Doubts, is_reused, mark_of, only_passes_on, working_lines
-from chainrule.diagnosis.steps import MOST_VALUES, Site, Trace, Trees, passing
-from chainrule.diagnosis.words import listed, quoted, quoted_line
+from chainrule.diagnosis.steps import MOST_VALUES, Trace, Trees, passing
+from chainrule.diagnosis.words import listed, quoted_line
 
 MOST_LINES = 5  # more are named only if that leaves out a good part of the code
 
@@ -37,33 +35,13 @@ def _spans(lines: Collection[int]) -> str:
     return f"line{'s' * (len(lines) > 1)} {listed(parts)}"
 
 
-def _agreeing(
-    trace: Trace, doubts: Doubts, wrong: set[str], lines: set[int], is_trap: bool
-) -> tuple[list[str], list[str]]:
-    """The right variables, with the largest right parts of a lone suspect line. Then those that were."""
-    agreement: dict[Site, list[bool]] = defaultdict(list)
-    for each in trace.seen:
-        if (mark := mark_of(each)) is not None and mark not in trace.given:
-            agreement[each.site].append(
-                mark in doubts.known if each.site.name else _is_in(mark, doubts.known)
-            )
-    unsure = {"", "_", *wrong, *(site.name for site in agreement if is_reused(site))}
-    last = {each.site.name: each.site for each in trace.seen if not only_passes_on(each.site)}
-    named = {name: site for name, site in last.items() if name not in unsure and site in agreement}
-    right = [
-        f"`{name}`" for name, site in named.items() if doubts.right[site] and site.node.lineno not in lines
-    ]
-    parts = [
-        site.node
-        for site, agrees in agreement.items()
-        if {site.statement.lineno} == lines and agrees == [True] and not (site.name or site.returned)
-        if site.node is not getattr(site.statement, "value", None)
-    ]
-    inner = {node for part in parts for node in ast.walk(part) if node is not part}
-    if not is_trap:  # where a fingerprint can miss a tiny error in a few entries
-        right += dict.fromkeys(quoted(part) for part in parts if part not in inner)
-    at_first = [f"`{name}`" for name, site in named.items() if agreement[site][0] > agreement[site][-1]]
-    return right[-6:], at_first[:3]
+def _agreeing(doubts: Doubts, wrong: set[str], lines: set[int]) -> list[str]:
+    """The last few variables that are right. A part of a line may be right only for another use."""
+    sites = [site for site in doubts.right if site.name and not only_passes_on(site)]
+    unsure = {"_", *wrong, *(site.name for site in sites if is_reused(site))}
+    last = {site.name: site for site in sites if site.name not in unsure and site.node.lineno not in lines}
+    spoilt = {site.name for site in sites if site.node.lineno in lines}
+    return [f"`{name}`" for name, site in last.items() if doubts.right[site] and name not in spoilt][-6:]
 
 
 def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progress:
@@ -76,15 +54,8 @@ def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progres
     so_far = Progress("", first or rest, doubts.relies_on)
     if not first or not case.steps:
         return so_far
-    sentences = [
-        f"{listed(names)} agree{'s' * (len(names) == 1)} with a correct solution{when}."
-        for names, when in zip(
-            _agreeing(trace, doubts, wrong, first, bool(case.hint)),
-            ("", " at first, but not later"),
-            strict=True,
-        )
-        if names
-    ]
+    right = _agreeing(doubts, wrong, first)
+    sentences = [f"{listed(right)} agree{'s' * (len(right) == 1)} with a correct solution."] if right else []
     results = [each for each, origin in doubts.results if origin.open]
     if results and only_passes_on(results[0].site) and mark_of(results[0]) in doubts.known:
         return so_far._replace(text="It returns a value that a correct solution has only at another step.")

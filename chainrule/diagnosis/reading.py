@@ -186,7 +186,11 @@ def at_the_error(trees: Trees, trace: Trace) -> str:
                 facts[node.id] = f"`{node.id}` is empty"
             elif form.kind in ("ints", "floats"):
                 facts[node.id] = f"`{node.id}` has shape {form.shape}"
-    inner = [frame.f_code.co_name for frame, _ in frames[at + 1 :] if frame.f_globals is function.__globals__]
+    inner = [
+        frame.f_code.co_qualname.partition(".<")[0]
+        for frame, _ in frames[at + 1 :]
+        if frame.f_globals is function.__globals__
+    ]
     text = f"That is inside `{inner[-1]}`, reached from {quoted_line(function, lineno)}. " if inner else ""
     if facts and isinstance(trace.error, ValueError | IndexError):
         text += f"There {listed(list(facts.values())[:4])}."

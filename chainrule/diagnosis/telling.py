@@ -46,8 +46,6 @@ def told(equals: list[Candidate], exact: bool, relies_on: Mapping[int, dict[str,
     if len(spots) > 1:
         again = f"on line{'s' * (len(lines) > 2)} {listed(lines[1:])}" if lines[1:] else "again on that line"
         hint += f" The same happens {again}."
-    if cause.name == kinds.INVERSE.name or (len(spots) > 1 and cause in (kinds.SIGN, kinds.BY_ONE)):
-        hint += _where_set(spots[0])
     is_swap = cause.name == kinds.VARIABLE.name and isinstance(node, ast.Name)
     doubted = (
         relies_on.get(lines[0], {}) if cause.name in kinds.RIVALLED and not (is_swap or spots[1:]) else {}
@@ -56,14 +54,6 @@ def told(equals: list[Candidate], exact: bool, relies_on: Mapping[int, dict[str,
         other = f"a change there only makes up for a wrong `{name}` on line {doubted[name]}"
         return Cause(cause.name, f"One of two. Either: {hint} Or: {other}.")
     return Cause(cause.name, hint)
-
-
-def _where_set(spot: Spot) -> str:
-    """What mends a variable at its uses would do so too where it is set."""
-    name = getattr(spot.node.value if isinstance(spot.node, ast.Subscript) else spot.node, "id", "")
-    stores = (n for n in ast.walk(spot.tree) if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store))
-    lines = [each.lineno for each in stores if each.id == name and each.lineno < spot.node.lineno]
-    return f" The slip may be where `{name}` is set, on line {max(lines)}." if lines else ""
 
 
 def _factors(node: ast.AST) -> list[ast.AST]:
