@@ -125,9 +125,9 @@ def _bypasses(spot: Spot) -> Iterator[edits.Edit]:
 
 
 def _updates(spot: Spot) -> Iterator[edits.Edit]:
-    return (
-        flow_edits.updates(spot.node, spot.block[: spot.at]) if isinstance(spot.node, ast.For) else iter(())
-    )
+    if isinstance(spot.node, ast.For):
+        before = [each for each in spot.tree.body if each.lineno < spot.node.lineno]
+        yield from flow_edits.updates(spot.node, before)
 
 
 def _earlier_values(spots: list[Spot]) -> Iterator[Candidate]:
