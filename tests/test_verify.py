@@ -16,7 +16,7 @@ def replace(path, old, new):
 
 
 def test_the_course_verifies(course):
-    assert "a1_knn: 14 exercises, 72 known mistakes, 16 other correct solutions: verified." in run(
+    assert "a1_knn: 14 exercises, 73 known mistakes, 16 other correct solutions: verified." in run(
         course, "chainrule", "verify"
     )
 

@@ -272,7 +272,8 @@ def _(rng: Rng, N: int = 60, K: int = 4) -> Inputs:
     "classes that never occur", hint="The matrix has K rows and K columns, whichever labels happen to occur."
 )
 def _(rng: Rng) -> Inputs:
-    return rng.integers(3, size=20), rng.integers(1, 4, size=20), 6
+    """Each side lacks classes below, between and above those that it has."""
+    return rng.permutation(np.resize([1, 2, 5], 20)), rng.permutation(np.resize([2, 3, 5, 6], 20)), 8
 
 
 @confusion_matrix.case("many classes", visible=False)
@@ -310,6 +311,13 @@ confusion_matrix.mistake(
 )
 confusion_matrix.mistake(
     "counted in bytes", "dtype=int", "dtype=np.uint8", hint="A count above 255 has wrapped round."
+)
+confusion_matrix.mistake(
+    "took the classes that occur for the first ones",
+    "return counts",
+    "counts[len(np.unique(y_true)) :] = 0\n    return counts",
+    hint="The rows of the higher classes are empty, though they have examples. "
+    "When a class is absent, a label can be larger than the number of classes that occur.",
 )
 confusion_matrix.alternative(
     "with bincount",

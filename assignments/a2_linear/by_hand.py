@@ -66,7 +66,16 @@ def _(rng: Rng, N: int = 6, K: int = 4) -> Inputs:
 
 
 rival_loss.case("second batch")(lambda rng: led_by(rng, rng.permutation([-0.7, 0, 0.4, 1, 1.5, 3]), 7, 5))
-rival_loss.case("third batch", keeps_inputs=True)(lambda rng: led_by(rng, rng.uniform(-1, 0.9, 20), 2, 5))
+
+
+@rival_loss.case("third batch", keeps_inputs=True)
+def _(rng: Rng) -> Inputs:
+    """The batch's lowest score is a rival's, once on each side of the true class."""
+    scores, y = led_by(rng, rng.uniform(-1, 0.9, 20), 2, 5)
+    scores[:2], y[:2] = 3 + np.diag(rng.uniform(0.1, 0.9, 2)), [0, 1]
+    return scores, y
+
+
 rival_loss.case("a hundred classes", visible=False)(
     lambda rng: led_by(rng, rng.permutation(np.linspace(-2, 3, 8)), 100, -5000)
 )
@@ -116,6 +125,17 @@ rival_loss.mistake(
     "-np.inf",
     "scores.min(axis=1)",
     hint="With only two classes, the true class can still be picked as its own rival.",
+)
+rival_loss.mistake(
+    "lowered the true class only to the batch's minimum",
+    "-np.inf",
+    "scores.min()",
+    also=[
+        ("scores[rows, strongest] -", "rivals[rows, strongest] -"),
+        ("-= violations > 0", "= -1.0 * (violations > 0)"),
+    ],
+    hint="A rival that has the lowest score of the whole batch gets no gradient. "
+    "Can the true class tie with it, and be picked in its place?",
 )
 rival_loss.alternative(
     "with one-hot masks",

@@ -31,11 +31,12 @@ def _(rng: Rng) -> Inputs:
 
 @numerical_gradient.case(
     "a transposed matrix",
-    hint="This x is a transposed view, and no h is passed. If you flatten such a view, you get a copy.",
+    hint="This x is a transposed view: if you flatten it, you get a copy. "
+    "And no h is passed, so its default must be the one that the signature came with.",
     probe=gradient_at_transpose,
 )
 def _(rng: Rng) -> Inputs:
-    return (rng.normal(size=(2, 3)),)
+    return rng.normal(size=(2, 3)), 1000
 
 
 @numerical_gradient.case("three axes", visible=False)
@@ -88,6 +89,12 @@ numerical_gradient.mistake(
     "(above - below) / (2 * h)",
     "(above - below) / (2 * h) if old else 0",
     hint="The gradient is 0 wherever x is 0. Such an entry has a slope too, and needs the same nudge.",
+)
+numerical_gradient.mistake(
+    "changed the default of h",
+    "1e-5",
+    "1e-4",
+    hint="When no `h` is passed, the step is not the default that the signature came with.",
 )
 numerical_gradient.alternative(
     "without touching x",

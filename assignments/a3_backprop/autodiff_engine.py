@@ -18,7 +18,7 @@ def applying(name: str, *roles: str, recording: bool = True, visible: bool = Tru
 applying("two parameters", "parameter", "parameter")
 applying("a constant and a parameter", "constant", "parameter")
 applying("a plain array and a setting", "parameter", "array")
-applying("only constants", "constant", "array")
+applying("only constants", "constant", "array", "default")
 applying("recording is off", "parameter", "constant", recording=False)
 applying("a plain number", "number", "parameter")
 applying("the same tensor twice", "parameter", "again")
@@ -71,6 +71,14 @@ tensor.mistake(
     "Tensor(value)",
     "Tensor(op(*(parent.value for parent in parents), **settings)[0])",
     hint="One call of the operation gives both its output and its backward function.",
+)
+tensor.mistake(
+    "changed the default of requires_grad",
+    "bool = False",
+    "bool = True",
+    also=[("Tensor(x) for", "Tensor(x, False) for"), ("Tensor(value)", "Tensor(value, False)")],
+    hint="A tensor that is made from a value alone requires a gradient here. It should be a constant, "
+    "as in the signature that `__init__` came with.",
 )
 tensor.alternative(
     "with a list of parents",
@@ -364,9 +372,9 @@ value_and_grad.case(
 value_and_grad.case("a random graph of every operation", draws=3)(
     lambda rng: random_program(rng, list(probes.STEPS))
 )
-value_and_grad.case("an unused parameter", hint="The loss does not depend on one of these parameters.")(
-    lambda rng: random_program(rng, ARITHMETIC, unused=(2, 5))
-)
+value_and_grad.case(
+    "an unused parameter", hint="The loss does not depend on two of these parameters, which differ in shape."
+)(lambda rng: random_program(rng, ARITHMETIC, spare=(6,), unused=(2, 5)))
 value_and_grad.case("a large random graph", visible=False)(
     lambda rng: random_program(rng, 3 * list(probes.STEPS))
 )
@@ -401,6 +409,13 @@ value_and_grad.mistake(
     "f(leaves, *args)",
     "f(leaves, *args[:1])",
     hint="Check that `f` gets every one of `args`, however many there are.",
+)
+value_and_grad.mistake(
+    "gave an unused parameter another one's shape",
+    "np.zeros_like(x.value)",
+    "np.zeros_like([*params.values()][-1])",
+    hint="An unused parameter's gradient has the shape of the last parameter, and not its own. "
+    "Is a variable left over from an earlier loop?",
 )
 value_and_grad.alternative("starting from ones_like", "np.ones(())", "np.ones_like(loss.value)")
 

@@ -313,9 +313,10 @@ fit_model.alternative("with a progress bar", ", verbose=2", "")
 evaluate_model = Exercise(
     "evaluate_model", probe=probes.evaluated, returns=["the loss", "the accuracy", "labels"]
 )
-evaluate_model.case("three classes")(lambda rng: batch(rng, 31, 5, 3))
+# Several batches of any usual size, with a short one at the end.
+evaluate_model.case("three classes")(lambda rng: batch(rng, 131, 5, 3))
 evaluate_model.case("a model with dropout that gives logits", probe=probes.evaluated_with_dropout)(
-    lambda rng: batch(rng, 29, 4, 12)
+    lambda rng: batch(rng, 67, 4, 12)
 )
 
 evaluate_model.mistake(
@@ -354,6 +355,14 @@ evaluate_model.mistake(
     "return keras.losses.SparseCategoricalCrossentropy()(y, model(X)),",
     hint="This loss takes logits for probabilities. The compiled model knows its own loss.",
 )
+evaluate_model.mistake(
+    "gave every batch's loss the same weight",
+    "return loss,",
+    "starts = range(0, len(X), 32)\n"
+    "    return np.mean([model.evaluate(X[i : i + 32], y[i : i + 32], verbose=0)[0] for i in starts]),",
+    hint="In this loss the short last batch counts as much as a full one. Examples should count the same.",
+)
+evaluate_model.alternative("in one batch", "y, verbose=0", "y, batch_size=len(X), verbose=0")
 evaluate_model.alternative(
     "by name, with a direct call",
     code="""

@@ -192,6 +192,13 @@ sigmoid.mistake(
     "out = 1 / (1 + np.exp(-cache))",
     hint="The slope is taken at the output, as if that were the input. What is in your cache?",
 )
+sigmoid.mistake(
+    "mirrored the positive side",
+    "0.5 * x",
+    "0.5 * np.abs(x)",
+    hint="A negative input gets the output of its absolute value, so nothing is below 1/2. "
+    "If you treat the two signs apart, each needs a formula of its own.",
+)
 sigmoid.alternative("by the plain formula", "0.5 + 0.5 * np.tanh(0.5 * x)", "1 / (1 + np.exp(-x))")
 sigmoid.alternative(
     "clipping the input", "0.5 + 0.5 * np.tanh(0.5 * x)", "1 / (1 + np.exp(-x.clip(-50, 50)))"

@@ -62,12 +62,21 @@ train.mistake(
     "X, y",
     hint="Every step saw the whole data set. The batch's indices are not being used.",
 )
+BY_NAME = (
+    "A parameter has met an array of another one's shape. "
+    "Each needs the gradient of its own name: the two dictionaries share their keys, but not their order."
+)
 train.mistake(
     "paired parameters and gradients by position",
     STEP,
     "for value, grad in zip(params.values(), grads.values()): value -= lr * grad",
-    hint="A parameter has met an array of another one's shape. "
-    "Each needs the gradient of its own name: the two dictionaries share their keys, but not their order.",
+    hint=BY_NAME,
+)
+train.mistake(
+    "paired parameters and gradients by position, into new arrays",
+    STEP,
+    "params = {name: params[name] - lr * grad for name, grad in zip(params, grads.values())}",
+    hint=BY_NAME,
 )
 train.mistake(
     "clipped the gradients",

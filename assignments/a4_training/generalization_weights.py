@@ -159,6 +159,13 @@ max_norm.mistake(
     "W.clip(-limit, limit)",
     hint="Single weights were clipped. The limit is on a column's length, and its direction should stay.",
 )
+max_norm.mistake(
+    "compared the squared length with the limit",
+    "(limit / np.maximum(lengths, limit))",
+    "np.divide(limit, lengths, out=np.ones_like(lengths), where=lengths**2 > limit)",
+    hint="The columns that get rescaled are those whose squared length is above `limit`. "
+    "The limit is on the length itself.",
+)
 max_norm.alternative(
     "in place, on the long columns",
     code="""

@@ -237,6 +237,13 @@ line_search.mistake(
     "1e-3",
     hint="The default of `c` is not the one that the signature came with.",
 )
+line_search.mistake(
+    "started each try from the one before",
+    "f(w + t * direction)",
+    "f(w := w + t * direction)",
+    hint="Whenever the full step fails, no shorter one is accepted either. "
+    "Check that the later tries take place, that t shrinks, and that each starts from the given `w`.",
+)
 line_search.alternative(
     "with a while loop",
     code="""

@@ -153,6 +153,13 @@ batchnorm.mistake(
     "return dx, dgamma / N, dbeta / N",
     hint="The parameters' gradients add up over the batch. Any averaging is already in `dout`.",
 )
+batchnorm.mistake(
+    "doubled the route through the variance",
+    "x_hat * dgamma / N",
+    "2 * x_hat * dgamma / N",
+    hint="In `dx`, the route through the variance counts twice as much as it should. "
+    "Check the constant in each slope along it, the square root's too.",
+)
 batchnorm.alternative(
     "node by node through the graph",
     code="""

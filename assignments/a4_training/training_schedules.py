@@ -221,6 +221,13 @@ plateau_decay.mistake(
     "loss < best - 1e-4",
     hint="A loss just below the best is not counted as an improvement. Any amount is enough.",
 )
+plateau_decay.mistake(
+    "made each drop one epoch late",
+    "in val_losses",
+    "in val_losses[:-1]",
+    hint="Each drop comes one epoch late, as if the last loss in the list had no effect. "
+    "The loss that brings the count to `patience` lowers the rate at once.",
+)
 plateau_decay.alternative(
     "from the lengths of the plateaus",
     code="""

@@ -191,8 +191,8 @@ bleu.mistake(
 )
 bleu.mistake(
     "carried the counts over from one n to the next",
-    "for words, own in pairs], axis=0)",
-    "for words, own in pairs for n in range(1, n + 1)], axis=0)",
+    "clipped_matches(words, own, n) for",
+    "clipped_matches(words, own, k + 1) for k in range(n) for",
     hint="Each precision also holds the counts of the shorter n-grams. Every n has counts of its own.",
 )
 bleu.mistake(

@@ -177,6 +177,13 @@ build_bilstm.mistake(
     '"uint8"',
     hint="Ids above 255 wrap round. Look at the dtype of the `Input`.",
 )
+build_bilstm.mistake(
+    "took the last position for the final states",
+    "LSTM(H)),",
+    "LSTM(H, return_sequences=True)),\n            keras.layers.Lambda(lambda states: states[:, -1]),",
+    hint="The classifier gets both directions' outputs at the last position. The backward LSTM has only "
+    "just begun there, and it may be padding. Each direction's final state is wanted.",
+)
 build_bilstm.alternative(
     "functional, with the mask passed by hand",
     code="""

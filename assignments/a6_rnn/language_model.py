@@ -142,6 +142,13 @@ perplexity.mistake(
     "sum(counts * losses)",
     hint="The batches are visited one at a time. NumPy's own sums and products take them all at once.",
 )
+perplexity.mistake(
+    "divided by the number of batches too",
+    "np.sum(counts * losses)",
+    "np.mean(counts * losses)",
+    hint="The exponent is the mean loss per token, divided once more by the number of batches. "
+    "Weights that add up to 1 do all the averaging.",
+)
 perplexity.alternative(
     "as a weighted average", "np.sum(counts * losses) / np.sum(counts)", "np.average(losses, weights=counts)"
 )
@@ -304,6 +311,13 @@ generate.mistake(
     "sample(scores / temperature, ",
     hint="Tokens are drawn that have next to no probability at this temperature. "
     "If you divide the scores by it, note that `sample` does so again.",
+)
+generate.mistake(
+    "read the prompt's last token twice",
+    "= prompt, []",
+    "= [*prompt, prompt[-1]], []",
+    hint="This text continues a prompt whose last token stands twice. "
+    "Once the whole prompt is read, the state already gives the scores of the first new token.",
 )
 generate.alternative(
     "with its own draw, reading after it writes",

@@ -13,8 +13,10 @@ commonest_pair = Exercise("commonest_pair")
 
 @commonest_pair.case("the counts decide")
 def _(rng: Rng) -> Inputs:
+    """Each wrong way to add up the counts has a winner of its own."""
     a, b, c, d, e = symbols(rng, 5)
-    return [[a, b, c], [a, b], [e, a, b], [c, d + e, a], [b, d + e, a], [e]], [1, 2, 1, 3, 4, 20]
+    words = [[a, b, c], [a, b], [e, a, b], [b, c], [d, c], [c, d + e, a], [b, d + e, a], [e]]
+    return words, [1, 2, 1, 7, 9, 6, 5, 20]
 
 
 @commonest_pair.case("a tie", hint="Several pairs tie here, and one has a symbol of two characters.")
@@ -71,6 +73,13 @@ commonest_pair.mistake(
     "(-totals[pair], pair)",
     '(-totals[pair], "".join(pair))',
     hint="The tie went to another pair than the one that sorts first as a tuple, symbol by symbol.",
+)
+commonest_pair.mistake(
+    "started a pair's total at 1",
+    "+= count",
+    "+= count if pair in totals else 1",
+    hint="This is the pair that would win if each pair's first occurrence did not add its word's count. "
+    "The first counts like any other.",
 )
 commonest_pair.alternative(
     "sorting first",
@@ -148,6 +157,13 @@ merge_pair.mistake(
     "tuple(symbols[at : at + 2]) == pair",
     '"".join(symbols[at : at + 2]) == "".join(pair)',
     hint="Two symbols were merged that spell the same text as the pair, but are cut at another place.",
+)
+merge_pair.mistake(
+    "added the last symbol after merging it",
+    "return merged",
+    "return merged + symbols[-1:] if width == 2 else merged",
+    hint="When the word ends in the pair, its last symbol is there again after the merged one. "
+    "That merge has used it up.",
 )
 merge_pair.alternative(
     "looking back",

@@ -103,6 +103,13 @@ weight_gradient.mistake(
     "np.outer(x.sum(axis=(0, 1)), dout.sum(axis=(0, 1)))",
     hint=SUMMED_FIRST,
 )
+weight_gradient.mistake(
+    "reshaped instead of transposing",
+    "x.reshape(-1, x.shape[-1]).T",
+    "x.reshape(x.shape[-1], -1)",
+    hint="This is the product with `x` reshaped to Din rows, so that a row mixes different features. "
+    "A reshape keeps the entries in their order, and cannot swap two axes.",
+)
 weight_gradient.alternative(
     "with tensordot",
     "x.reshape(-1, x.shape[-1]).T @ dout.reshape(-1, dout.shape[-1])",

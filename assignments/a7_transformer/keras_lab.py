@@ -32,7 +32,9 @@ masked_loss = Exercise("masked_loss", probe=probes.loss_and_gradient, returns=["
 
 @masked_loss.case("rows of different lengths")
 def _(rng: Rng) -> Inputs:
-    return padded(rng, [5, 1, 3], 5, 7).astype(np.int32), vectors(rng, 3, 5, 7)
+    labels = padded(rng, [5, 1, 3], 5, 7)
+    labels[np.arange(3), (labels != PAD).sum(axis=1) - 1] = END
+    return labels.astype(np.int32), vectors(rng, 3, 5, 7)
 
 
 @masked_loss.case(
@@ -57,6 +59,7 @@ def _(rng: Rng) -> Inputs:
     return labels.astype(np.int32), vectors(rng, 4, 3, 13)
 
 
+NO_END = "Positions whose label is END are left out. It is a real label: the model has to learn when to stop."
 masked_loss.mistake(
     "counted the padding in the loss",
     "ops.sum(losses * real) / ops.sum(real)",
@@ -104,6 +107,18 @@ masked_loss.mistake(
     "ops.sum(real)",
     "ops.sum(ops.sign(ops.stop_gradient(losses) * real))",
     hint="A real label whose loss is 0 is left out of the count. Only the label says what is padding.",
+)
+masked_loss.mistake(
+    "left out END with the other special tokens",
+    "ops.not_equal(labels, PAD)",
+    "ops.greater(labels, END)",
+    hint=NO_END,
+)
+masked_loss.mistake(
+    "left out END as well as PAD",
+    "ops.not_equal(labels, PAD)",
+    "ops.not_equal(labels, PAD) & ops.not_equal(labels, END)",
+    hint=NO_END,
 )
 masked_loss.alternative(
     "guarding against no real label",
@@ -179,6 +194,14 @@ lstm_translator.mistake(
     "added dropout", "(target_vocab)(y)", "(target_vocab)(layers.Dropout(0.1)(y))", hint=DEFAULTS
 )
 lstm_translator.mistake("took the source's ids as bytes", '"int32"), keras', '"uint8"), keras', hint=BYTES)
+lstm_translator.mistake(
+    "handed over the states in reverse order",
+    "        y, _, _ =",
+    "        states.append((h, c))\n    for h, c in reversed(states):\n        y, _, _ =",
+    also=[("    for _ in range(depth):", "    states = []\n    for _ in range(depth):")],
+    hint="The decoder's layers get the encoder's states in reverse order, the top one's first. "
+    "Each should start from the state of its own level.",
+)
 lstm_translator.alternative(
     "as a subclass with mask_zero",
     code="""

@@ -59,11 +59,16 @@ def _switch(tensor_class: Any, recording: bool) -> Any:
 
 
 def applied(Tensor: Any, values: Any, roles: list[str], settings: Any, recording: bool) -> dict[str, Any]:
-    """A role is "parameter", "constant", "array", "number", or "again" for the input before it."""
+    """A role is "parameter", "constant", "array", "number", or "again" for the input before it.
+
+    It can also be "default", for a tensor that is made from its value alone.
+    """
     inputs: list[Any] = []
     for value, role in zip(values, roles, strict=True):
         if role in ("parameter", "constant"):
             inputs.append(Tensor(value, role == "parameter"))
+        elif role == "default":
+            inputs.append(Tensor(value))
         else:
             inputs.append(inputs[-1] if role == "again" else value if role == "array" else float(value[0]))
     runs = []

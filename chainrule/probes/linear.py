@@ -19,9 +19,11 @@ def gradient_of_ripple(numerical_gradient: Callable, x: np.ndarray, h: float) ->
     return numerical_gradient(ripple, x, h), x
 
 
-def gradient_at_transpose(numerical_gradient: Callable, x: np.ndarray) -> tuple[Any, np.ndarray]:
-    """Stored inputs are always contiguous, so the view is made here."""
-    return numerical_gradient(ripple, x.T), x.T
+def gradient_at_transpose(
+    numerical_gradient: Callable, x: np.ndarray, speed: float = 1
+) -> tuple[Any, np.ndarray]:
+    """Stored inputs are always contiguous, so the view is made here. A high `speed` makes the step show."""
+    return numerical_gradient(lambda x: ripple(speed * x), x.T), x.T
 
 
 def wave_loss(scores: np.ndarray, y: np.ndarray) -> tuple[float, np.ndarray]:
