@@ -27,12 +27,13 @@ def optimizer_exercise(name: str, *bounds: tuple[float, float]) -> Exercise:
     @exercise.case(
         "default settings, some gradients zero",
         hint="Here the signature's defaults are used, so they must be those that it came with. "
-        "Some gradients are exactly 0.",
+        "Some gradients are tiny, and some are exactly 0.",
     )
     def _(rng: Rng) -> Inputs:
         w, dws = arrays(rng, 7)
         dws[:, 2] = dws[3] = 0
-        return w, dws, [0.3] * STEPS, []
+        dws[:, 4] *= 1e-6  # small enough for the default eps to show
+        return w, dws, [0.3] * (STEPS - 1) + [None], []
 
     @exercise.case(
         "a falling learning rate",
@@ -77,6 +78,12 @@ sgd_momentum.mistake(
     "lr * dw",
     "(1 - mu) * lr * dw",
     hint="Every step is too short by the same factor. The velocity is a decaying sum, not an average.",
+)
+sgd_momentum.mistake(
+    "changed the default of lr",
+    "1e-2",
+    "1e-3",
+    hint="When no `lr` is passed, the rate is not the default that the signature came with.",
 )
 sgd_momentum.alternative(
     "in place",

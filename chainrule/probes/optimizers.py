@@ -14,13 +14,20 @@ def _step(optimizer: Callable, w: Any, dw: np.ndarray, state: Any, *settings: fl
 
 
 def several_steps(
-    optimizer: Callable, w: np.ndarray, dws: np.ndarray, lrs: Sequence[float], settings: Sequence[float]
+    optimizer: Callable,
+    w: np.ndarray,
+    dws: np.ndarray,
+    lrs: Sequence[float | None],
+    settings: Sequence[float],
 ) -> list[np.ndarray]:
-    """Return the weights after each step. The state goes from call to call unseen."""
+    """Return the weights after each step. The state goes from call to call unseen.
+
+    A rate of None leaves every setting at its default.
+    """
     state: Any = {}
     path = []
     for dw, lr in zip(dws, lrs, strict=True):
-        w, state = _step(optimizer, w, dw, state, lr, *settings)
+        w, state = _step(optimizer, w, dw, state, *([] if lr is None else [lr, *settings]))
         path.append(np.array(w))
     return path
 
