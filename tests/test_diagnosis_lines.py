@@ -173,3 +173,9 @@ def test_a_size_that_is_unpacked_twice_is_no_lost_value():
 def test_a_part_of_a_line_that_the_solution_has_for_another_use_is_not_vouched_for():
     recording = recorded(function("return np.cos(x * y[1]) + np.tan(x).sum(0)"), (W, Y))
     assert "agree" not in inspected(recording, function("return np.cosh(x) + (x * y[1]).sum(0)"), -1)
+
+
+def test_a_value_with_new_axes_is_not_vouched_for():
+    body = "r = np.sin(x[0])[{}]\nreturn r * np.cos(x[:5]) + y[1]"
+    said = inspected(recorded(function(body.format(":, None")), (W, Y)), function(body.format("None, :")), -1)
+    assert "agree" not in said and "then at line 2" in said

@@ -256,7 +256,8 @@ softmax_loss.mistake(
     "summed the loss",
     ".mean()",
     ".sum()",
-    hint="The loss is N times too large. It is the mean of N terms, one for each example.",
+    hint="The loss is N times too large. It is the mean of N terms: check what you divide by, and that "
+    "shapes (N, 1) and (N,) do not broadcast to N * N terms.",
 )
 softmax_loss.mistake(
     "took the log of an underflowed probability",

@@ -462,7 +462,8 @@ cross_entropy.mistake(
     "summed the loss",
     " / len(y)",
     "",
-    hint="The loss is N times too large. It is the mean of N terms, one for each example.",
+    hint="The loss is N times too large. It is the mean of N terms: check what you divide by, and that "
+    "shapes (N, 1) and (N,) do not broadcast to N * N terms.",
 )
 cross_entropy.mistake(
     "took the log of the sum out of the graph",

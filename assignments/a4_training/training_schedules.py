@@ -26,7 +26,7 @@ step_decay.mistake(
     "stepped an epoch early",
     "t // every",
     "(t + 1) // every",
-    hint="Each drop comes one epoch too soon. `t` already counts the completed epochs.",
+    hint="The drops come too soon. The first is due only when `t` reaches `every`: count whole periods.",
 )
 step_decay.mistake(
     "lowered the rate only at the steps themselves",

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from chainrule.cases import Case
 from chainrule.diagnosis.steps import Seen, Site, Trace, Trees, marks, passing
 
-RESHAPES = re.compile("reshape|expand_dims|squeeze|ravel|flatten")
+RESHAPES = re.compile("reshape|expand_dims|squeeze|ravel|flatten|newaxis|None[],]")
 
 
 class Origin(NamedTuple):

@@ -55,7 +55,9 @@ def progress(trees: Trees, trace: Trace, case: Case, wrong: set[str]) -> Progres
     if not first or not case.steps:
         return so_far
     right = _agreeing(doubts, wrong, first)
-    sentences = [f"{listed(right)} agree{'s' * (len(right) == 1)} with a correct solution."] if right else []
+    sentences = (
+        [f"Here {listed(right)} agree{'s' * (len(right) == 1)} with a correct solution."] if right else []
+    )
     results = [each for each, origin in doubts.results if origin.open]
     if results and only_passes_on(results[0].site) and mark_of(results[0]) in doubts.known:
         return so_far._replace(text="It returns a value that a correct solution has only at another step.")
