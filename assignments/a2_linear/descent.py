@@ -318,8 +318,7 @@ grid_search.mistake(
     "chose the lowest accuracy",
     "np.nanargmax",
     "np.nanargmin",
-    hint="Another pair has a higher accuracy. "
-    "Check that the highest is taken, and how its position becomes a row and a column.",
+    hint="Another pair has a higher accuracy. The settings that you return must be those of the highest.",
 )
 grid_search.mistake(
     "returned positions instead of values",
@@ -332,7 +331,7 @@ grid_search.mistake(
     "np.nanargmax(table)",
     "table.size - 1 - np.nanargmax(table.ravel()[::-1])",
     hint="This is a later pair than the first of the best. "
-    "Check what happens at equality, and how a position becomes a row and a column.",
+    "Of equal accuracies, the first wins, reading the table row by row.",
 )
 grid_search.mistake(
     "gave a tie to the smallest settings",
