@@ -98,6 +98,21 @@ def test_a_release_is_never_absent_while_it_is_replaced(course, monkeypatch):
     assert (course / "release/hw/notes.txt").exists()
 
 
+def test_a_build_survives_another_command_that_replaces_its_recordings(course, monkeypatch):
+    write_file = files.write
+
+    def write_and_lose(path, *rest):
+        write_file(path, *rest)
+        if path.suffix == ".pickle":
+            path.unlink()
+
+    monkeypatch.setattr(files, "write", write_and_lose)
+    edit(course / "source/hw/maths.py", "return x", "return 0")
+    built(course, "hw")
+    assert not list((course / ".chainrule/recorded").rglob("*.pickle"))
+    assert regrade(course).graded
+
+
 def test_grades_that_rest_on_a_lost_seed_stop_with_the_ways_forward(course):
     shutil.rmtree(course / ".chainrule")
     for command in (regrade, lambda folder: built(folder, "hw")):

@@ -62,7 +62,7 @@ class Recorder:
             return {}
         known, taken = load_exercises(self.root, self.folder.name), borrowings(self.folder)
         beside = files.read_tree(self.folder, ["*.ipynb", *MADE])
-        caches, stale = {}, []
+        caches, kept, stale = {}, {}, []
         for notebook in notebooks:
             if unknown := [name for name in notebook.tests if name not in known]:
                 entries = f"assignments/{self.folder.name}/"
@@ -73,15 +73,18 @@ class Recorder:
             caches[notebook.name] = self._cache(
                 notebook, [known[name] for name in notebook.tests], supporting
             )
-            if not caches[notebook.name].exists():
+            try:  # read at once, since another command may replace it while we record the rest
+                kept[notebook.name] = caches[notebook.name].read_bytes()
+            except FileNotFoundError:
                 stale.append((notebook, supporting))
         for name, exercises in pool.run(
             Recorder._record, self, stale, len(stale), jobs, "Recording" if stale else ""
         ):
             for old in caches[name].parent.glob("*.pickle"):
                 old.unlink(missing_ok=True)
-            files.write(caches[name], pickle.dumps(exercises))
-        return {name: pickle.loads(path.read_bytes()) for name, path in caches.items()}
+            kept[name] = pickle.dumps(exercises)
+            files.write(caches[name], kept[name])
+        return {name: pickle.loads(kept[name]) for name in caches}
 
     def _draw(self, notebook: SourceNotebook, exercise: Exercise) -> Drawn:
         try:
