@@ -124,7 +124,8 @@ def _(rng: Rng) -> Inputs:
 
 @build_bilstm.case("loss, optimizer and metric", probe=compiled, returns=COMPILED)
 def _(rng: Rng) -> Inputs:
-    return (13, 4, 5, rng.uniform(0.02, 0.09)), ids(rng, [2] * 12, 13), np.arange(12) % 2
+    arguments, X = (13, 4, 5, rng.uniform(0.02, 0.09)), ids(rng, [2] * 12, 13)
+    return arguments, X, np.arange(12) % 2, rng.normal(size=(12, 2)).astype(np.float32)
 
 
 add_compile_variants(build_bilstm)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from chainrule.probes.keras_models import (
+    are_probabilities,
     parameter_counts,
     probabilities,
     set_weights_by_shape,
@@ -42,8 +43,11 @@ def with_more_padding(build: Callable, arguments: tuple, ids: np.ndarray) -> tup
     return probabilities(model, ids), probabilities(model, np.pad(ids, ((0, 0), (0, 2))))
 
 
-def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) -> tuple:
-    """The loss on one batch, the optimizer's name and rate, and whether accuracy is measured."""
+def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray, logits: Any = None) -> tuple:
+    """The loss on one batch, the optimizer's name and rate, and whether accuracy is measured.
+
+    `logits` stand in for the model's own, so that a wrong layer does not count against `compile` too.
+    """
     from chainrule.quiet import tf
 
     model = _with_known_weights(build, arguments, X)
@@ -51,7 +55,10 @@ def compiled(build: Callable, arguments: tuple, X: np.ndarray, y: np.ndarray) ->
         raise ValueError("the model is not compiled")
     require_defaults(model, "compile")
     require_default_optimizer(model.optimizer)
-    outputs, labels = without_logits(model(X)), tf.constant(y)
+    outputs = model(X)
+    if logits is not None:
+        outputs = tf.nn.softmax(logits) if are_probabilities(outputs) else tf.constant(logits)
+    outputs, labels = without_logits(outputs), tf.constant(y)
     loss = np.float32(model.compute_loss(X, labels, outputs))
     measured = "accuracy" in model.compute_metrics(X, labels, outputs)
     rate = np.float32(model.optimizer.learning_rate.numpy())

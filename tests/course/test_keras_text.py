@@ -7,7 +7,8 @@ from sklearn.metrics import log_loss
 from sklearn.neighbors import NearestNeighbors
 
 from chainrule.probes.keras_models import set_weights_by_shape
-from chainrule.quiet import tf
+from chainrule.probes.keras_text import compiled
+from chainrule.quiet import keras, tf
 from tests.course.support import solutions
 
 pytestmark = pytest.mark.filterwarnings("ignore:Layer .* was passed an input with a mask")
@@ -51,6 +52,27 @@ def test_the_bilstm_equals_the_numpy_layers_whatever_the_padding(lab):
     states, _ = solutions("a6_rnn", "rnn").bidirectional_forward(E[ids], lengths, inner[:3], inner[3:])
     final = np.hstack([states[[0, 1], lengths - 1, :3], states[:, 0, 3:]])
     assert_allclose(model(ids), final @ W + b, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "activation, from_logits, is_right",
+    [(None, True, True), ("softmax", False, True), (None, False, False), ("softmax", True, False)],
+)
+def test_compiling_is_judged_apart_from_the_layers(lab, activation, from_logits, is_right):
+    def pooled(V, D, H, lr):
+        layers = keras.layers
+        model = keras.Sequential(
+            [layers.Embedding(V, D), layers.GlobalAveragePooling1D(), layers.Dense(2, activation)]
+        )
+        loss = keras.losses.SparseCategoricalCrossentropy(from_logits=from_logits)
+        model.compile(keras.optimizers.Adam(lr), loss, metrics=["accuracy"])
+        return model
+
+    logits, y = np.float32([[0.5, -1], [2, 0.25]]), np.array([0, 1])
+    inputs = (7, 5, 3, 0.1), np.array([[3, 6], [2, 1]]), y, logits
+    due = log_loss(y, special.softmax(logits, axis=1))
+    assert_allclose(compiled(lab.build_bilstm, *inputs)[0], due, rtol=1e-5)
+    assert np.isclose(compiled(pooled, *inputs)[0], due) == is_right
 
 
 def test_nearest_words_equal_scikit_learn(lab):
