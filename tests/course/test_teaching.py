@@ -82,3 +82,11 @@ def test_the_course_page_lists_the_notebook_with_its_points_and_hours(name):
     points = sum(each["points"] for each in marks if each.get("grade"))
     assert re.search(rf"\| `{name}` \|[^|]+\| \d+ \| {points:g} \|", page)
     assert re.search(rf"\| `{name}` \| {'core' if name in CORE else 'elective'} \| \d", page)
+
+
+@pytest.mark.parametrize("name", PATHS)
+def test_the_opening_names_what_to_do_first_in_the_same_zip(name):
+    plan = (ROOT / "docs/course.md").read_text()
+    (first,) = re.findall(rf"(?m)^\| `{name}` \| (?:core|elective) \|[^|]*\|([^|]*)\|", plan)
+    beside = {each for each in re.findall(r"\w+", first) if PATHS[each].parent == PATHS[name].parent}
+    assert beside <= set(re.findall(r"`(\w+)(?:\.ipynb)?`", cells(name, "markdown")[0]["source"]))
