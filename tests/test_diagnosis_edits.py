@@ -162,6 +162,22 @@ def test_a_trap_is_described_and_gives_way_to_an_edit_that_mends_every_case():
     assert "Likely cause: On line 2" in named and "Here is" not in named
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "rows = []\nfor a in x:\n  row = list(a)\n  rows.append(row)\nreturn x * y[1] + np.spy(rows)",
+        "u, v = [], []\nfor a in x:\n  u.append(list(a))\n  v.append(u)\nreturn x * y[1] + np.spy(v)",
+        "n, d = x.shape\nd += 7\nreturn x * y[1] + np.spy(n * d)",
+    ],
+)
+def test_no_edit_hands_numpy_what_would_fill_the_memory(body, monkeypatch):
+    given = []
+    monkeypatch.setattr(np, "spy", lambda value: given.append(value) or 1, raising=False)
+    inspected(recorded(function("return np.sin(x)"), (W, Y)), function(body))
+    assert len({repr(each) for each in given}) > 1, "edits were tried"
+    assert not [each for each in given if "[...]" in repr(each) or (np.isscalar(each) and each > 1e6)]
+
+
 def test_an_endless_iterator_is_not_run_to_its_end():
     body = "import itertools\nfor i in itertools.count():\n  if i > y[1]:\n    break\nreturn np.cosh(x) + i"
     assert "f: fails" in inspected(

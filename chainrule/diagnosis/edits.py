@@ -11,7 +11,7 @@ from chainrule.diagnosis.kinds import filled
 from chainrule.diagnosis.steps import Form
 from chainrule.diagnosis.words import Cause, quoted
 
-NUMPY = "_chainrule_np"
+NUMPY, POWER = "_chainrule_np", "_chainrule_power"
 
 ELEMENTWISE = filled(kinds.PRODUCT, "multiplies entry by entry, where a matrix product is due")
 OPERATORS: dict[type, list[tuple[type, Cause]]] = {
@@ -69,8 +69,9 @@ def _length(node: ast.expr) -> ast.expr:
 
 
 def _binary(left: ast.expr, op: ast.operator, right: ast.expr) -> ast.expr:
-    # A power of integers could size an array past all memory.
-    return numpy_call("float_power", left, right) if isinstance(op, ast.Pow) else ast.BinOp(left, op, right)
+    if isinstance(op, ast.Pow):
+        return ast.Call(ast.Name(POWER, ast.Load()), [left, right], [])
+    return ast.BinOp(left, op, right)
 
 
 def _swaps(items: list) -> Iterator[list]:

@@ -6,10 +6,11 @@ that much, and not the edit.
 
 import ast
 import contextlib
+import sys
 import time
 from collections.abc import Callable, Iterator
 from enum import IntEnum, auto
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from chainrule.diagnosis.steps import Trees
 SECONDS = 0.4  # of CPU time, for the whole search
 ONE_TRY = 0.15  # of that time, since an edit can make a loop endless
 RIVALS = 0.2  # of that time, to look for other edits that do as well as a good one
+LARGEST_POWER = 100_000  # of whole numbers, since it may become the size of an array
 
 
 class Mends(IntEnum):
@@ -29,8 +31,8 @@ class Mends(IntEnum):
     EVERYTHING = auto()
 
 
-class OutOfTime(BaseException):
-    pass
+class Runaway(BaseException):
+    """An edit runs too long, or is about to fill the memory inside NumPy, where nothing can stop it."""
 
 
 class Found(NamedTuple):
@@ -38,6 +40,20 @@ class Found(NamedTuple):
     rank: int
     gain: int  # in values that agree with the solution's
     candidate: Candidate
+
+
+def _power(base: Any, exponent: Any) -> Any:
+    result = np.float_power(base, exponent)
+    if all(isinstance(each, int | np.integer) for each in (base, exponent)) and abs(result) > LARGEST_POWER:
+        raise Runaway
+    return result
+
+
+def _holds_itself(value: Any, around: tuple[int, ...] = ()) -> bool:
+    """`np.array` would follow such a list 64 levels down, along every branch."""
+    if not isinstance(value, list | tuple):
+        return False
+    return id(value) in around or any(_holds_itself(each, (*around, id(value))) for each in value)
 
 
 def search(
@@ -52,10 +68,12 @@ def search(
     """
     before, started = confirmed(trees), time.process_time()
     end = started + SECONDS
+    put_in: list[str] = []  # the variables that the present edit brings in
 
     def in_time() -> None:
-        if time.process_time() > started + ONE_TRY * SECONDS:
-            raise OutOfTime
+        held = map(sys._getframe(1).f_locals.get, put_in) if put_in else ()
+        if time.process_time() > started + ONE_TRY * SECONDS or any(map(_holds_itself, held)):
+            raise Runaway
 
     for loop in (node for tree in trees.values() for node in ast.walk(tree)):
         if isinstance(loop, ast.While | ast.For):
@@ -66,11 +84,13 @@ def search(
         if (started := time.process_time()) > end:
             break
         function = candidate.spots[0].function
-        with contextlib.suppress(Exception, OutOfTime), contextlib.ExitStack() as stack:
+        put_in = [node.id for node in candidate.nodes if isinstance(node, ast.Name)]
+        with contextlib.suppress(Exception, Runaway), contextlib.ExitStack() as stack:
             for spot, node in (*zip(candidate.spots, candidate.nodes, strict=True), *candidate.aid):
                 stack.enter_context(spot.replaced(node))
             code = sources.compiled(trees[function], function)
-            stack.enter_context(sources.swapped({function: code}, {edits.NUMPY: np, IN_TIME: in_time}))
+            aids = {edits.NUMPY: np, edits.POWER: _power, IN_TIME: in_time}
+            stack.enter_context(sources.swapped({function: code}, aids))
             if result := mends():
                 # An edit that only cancels the bug spoils values that were right.
                 started, after = time.process_time(), confirmed(trees)
