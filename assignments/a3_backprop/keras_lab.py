@@ -229,8 +229,9 @@ compile_model.alternative(
 fit_model = Exercise(
     "fit_model", probe=probes.fitted_curves, returns=["the number of steps taken", "the dictionary"]
 )
+# Few rows, since a student who swaps the last two arguments waits for as many epochs.
 fit_model.case("two epochs of one batch")(
-    lambda rng: (*batch(rng, 40, 4, 3), *batch(rng, 7, 4, 3), 2, 40, True)
+    lambda rng: (*batch(rng, 8, 4, 3), *batch(rng, 7, 4, 3), 2, 8, True)
 )
 fit_model.case(
     "one epoch, with a short last batch",
