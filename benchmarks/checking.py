@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import io
-import linecache
 import shutil
 import statistics
 import sys
@@ -16,7 +15,7 @@ from typing import Any
 from autograder.authoring.source import SourceNotebook, load_exercises
 from autograder.model.course import Course
 from benchmarks.hints import Draft, read_drafts
-from chainrule import Checker, symbols
+from chainrule import Checker, sources, symbols
 
 
 def _namespace(source: SourceNotebook, names: list[str], draft: Draft) -> dict[str, Any]:
@@ -24,7 +23,7 @@ def _namespace(source: SourceNotebook, names: list[str], draft: Draft) -> dict[s
     namespace: dict[str, Any] = {"__name__": source.name}
     for text in [*(each.text for each in symbols.closure(source.statements, names)), draft.code]:
         file = f"<cell {hash(text)}>"
-        linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+        sources.remember(file, text)
         exec(compile(text, file, "exec"), namespace)
     return namespace
 
@@ -34,12 +33,13 @@ def _waits(course: Course, assignment: str, drafts: list[Draft]) -> Iterator[tup
     sys.modules.pop("provided", None)  # each assignment has its own
     for source in map(SourceNotebook, course.notebooks(assignment)):
         names = [name for each in source.tests for name in exercises[each].functions]
+        is_keras = bool(source.libraries(["keras", "tensorflow"]))
         for draft in (each for each in drafts if each.exercise in source.tests):
             namespace = _namespace(source, names, draft)
             start = time.perf_counter()
             with contextlib.redirect_stdout(io.StringIO()):
                 Checker(source.name, namespace)(namespace[exercises[draft.exercise].functions[0]])
-            yield time.perf_counter() - start, bool(source.libraries(["keras", "tensorflow"])), draft
+            yield time.perf_counter() - start, is_keras, draft
 
 
 def main() -> None:

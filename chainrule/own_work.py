@@ -3,13 +3,12 @@
 import functools
 import inspect
 import json
-import linecache
 import runpy
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from chainrule import symbols
+from chainrule import sources, symbols
 from chainrule.errors import CheckError, Skip
 
 FROM_PROVIDED = "from provided import "
@@ -41,7 +40,7 @@ def _load(path: Path, saved: int, name: str) -> Any:
             namespace |= dict.fromkeys(statement.binds, provided[statement.text.split()[3]])
         else:
             file, text = f"<your {path.name}, part {number} of {name}>", statement.text
-            linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+            sources.remember(file, text)
             exec(compile(text, file, "exec"), namespace)
     return namespace[name]
 

@@ -15,6 +15,11 @@ from typing import Any
 INSTALLED = (*map(sysconfig.get_path, ("stdlib", "purelib")), str(Path(__file__).parent), "<frozen")
 
 
+def remember(file: str, text: str) -> None:
+    """Keep the text of code that is in no file, so that tracebacks and checks can read it."""
+    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
+
+
 def text_of(file: str) -> str:
     """A cell or a file as plain Python: magics and shell lines become `pass`, and line numbers hold."""
     text = "".join(linecache.getlines(file))

@@ -1,6 +1,5 @@
 """Right work that must keep its points, and wrong work that must not earn any."""
 
-import linecache
 import subprocess
 import sys
 import textwrap
@@ -8,7 +7,7 @@ import textwrap
 import numpy as np
 import pytest
 
-from chainrule import calling, codec
+from chainrule import calling, codec, sources
 from chainrule.cases import Call, Case, Outcome, Status
 from chainrule.compare import difference
 from chainrule.judge import assess
@@ -18,7 +17,7 @@ def defined(source):
     """A namespace in which `source` has run as a cell."""
     source, namespace = textwrap.dedent(source), {"np": np, "__name__": "__main__"}
     file = f"<cell {hash(source)}>"
-    linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
+    sources.remember(file, source)
     exec(compile(source, file, "exec"), namespace)
     return namespace
 

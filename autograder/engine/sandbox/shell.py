@@ -22,6 +22,7 @@ from traitlets.config import Config
 from autograder.engine.sandbox.capture import Capture
 from autograder.engine.sandbox.guard import Guard
 from autograder.model.cells import Role
+from chainrule import sources
 
 DEFINITIONS = ast.Import | ast.ImportFrom | ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 KERNEL_MAGICS = ("autosave", "clear", "connect_info", "less", "man", "more", "qtconsole")  # for a screen
@@ -164,7 +165,7 @@ class Shell(InteractiveShell):
         self.error, self.shown = None, None
         public = cell.released if is_test else cell.source  # all that history and hooks get to see
         if not is_test:
-            linecache.cache[file] = (len(public), None, public.splitlines(keepends=True), file)
+            sources.remember(file, public)
         result = ExecutionResult(ExecutionInfo(public, True, False, True, None))
         result.execution_count = self.execution_count
         self.execution_count += 1
