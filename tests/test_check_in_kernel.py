@@ -135,6 +135,12 @@ def test_without_tensorflow_run_all_goes_on_with_no_traceback(cell):
         assert cell(code).startswith("Skipped: TensorFlow is not available") and cell.status == "ok"
 
 
+def test_a_download_warns_of_no_missing_widgets(cell):
+    """START-HERE.txt installs JupyterLab, which comes without them."""
+    assert cell("import sys\nsys.modules['ipywidgets'] = None\n'tqdm.auto' in sys.modules") == "False"
+    assert cell("from chainrule.data import storage\nfolder = storage.cache_folder()") == ""
+
+
 def test_a_failing_helper_is_pointed_out(cell):
     cell("def nearest(dists, k):\n    return dists.argsort()[:, -k:]")
     text = cell("def predict(X_train, y, X, k, d):\n    return y[nearest(d(X, X_train), k)]\ncheck(predict)")

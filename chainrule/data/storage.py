@@ -1,6 +1,7 @@
 """Where data comes from: files that ship with the kit, and downloads."""
 
 import sys
+import warnings
 from pathlib import Path
 
 from chainrule.checker import CheckError
@@ -8,6 +9,9 @@ from chainrule.checker import CheckError
 _HERE = Path(__file__).resolve().parent
 # A wheel carries the files inside the package; a checkout keeps them in datasets/.
 EMBEDDED = _HERE / "files" if (_HERE / "files").is_dir() else _HERE.parents[1] / "datasets" / "public"
+
+# Importing pooch asks for ipywidgets, which JupyterLab comes without and our text bars do not need.
+warnings.filterwarnings("ignore", "IProgress not found")
 
 
 class DataError(CheckError):
