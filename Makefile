@@ -20,11 +20,12 @@ test: $(READY)
 	$(BIN)/ruff format --check --exclude release .
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n auto --dist loadfile
+	$(BIN)/pytest -q -n auto --dist loadfile -m "not slow"
 
-# Prove every assignment's tests and run every notebook. Then build and grade from an installed wheel.
+# Prove every assignment's tests and run every notebook. Then the slow tests, and an installed wheel.
 course: $(READY)
 	$(BIN)/chainrule verify --seed ci --strict
+	$(BIN)/pytest -q -n auto --dist loadfile -m slow
 	$(BIN)/pytest -q tests/from_wheel.py
 
 bench: $(READY)

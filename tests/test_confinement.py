@@ -186,6 +186,7 @@ GREEDY = {
 }
 
 
+@pytest.mark.slow
 def test_memory_disk_processes_and_output_are_bounded(plain, tmp_path):
     course = shutil.copytree(plain, tmp_path / "course")
     limits = "c.Chainrule.memory_mb = 300\nc.Chainrule.disk_mb = 20\nc.Execute.timeout = 3"
@@ -204,6 +205,7 @@ def test_memory_disk_processes_and_output_are_bounded(plain, tmp_path):
     assert not list(scratch.iterdir())
 
 
+@pytest.mark.slow
 def test_where_nothing_confines_grade_refuses_and_our_own_code_still_runs(course, tmp_path):
     old = [sys.executable, "-c", OLD_KERNEL, "chainrule"]
     write(course / "submitted/s/a1_knn/knn.ipynb", read(course / "release/a1_knn/knn.ipynb"))

@@ -51,6 +51,7 @@ def cluster(tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_grades_equal_the_local_ones_though_a_worker_is_killed(course, cluster, tmp_path):
     address, start_worker = cluster
     doomed = start_worker()

@@ -8,6 +8,7 @@ from tests.support import ROOT, auto_scores, run
 
 
 @pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.slow
 def test_demo_and_init_work_when_installed(tmp_path, origin):
     if origin == "git" and not (ROOT / ".git").exists():
         pytest.skip("this is not a git checkout")

@@ -12,6 +12,7 @@ from tests.support import auto_scores, by_id, page, read, result, run, shown, so
 STOCK = "--Autograde.exporter_class=nbconvert.exporters.NotebookExporter"
 
 
+@pytest.mark.slow
 def test_the_stock_executor_gives_the_same_scores_but_for_retries(course, tmp_path):
     students = simulate(Course.open(course), "a1_knn", 30)
     stock = shutil.copytree(course, tmp_path / "stock")

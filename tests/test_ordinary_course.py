@@ -94,6 +94,7 @@ def test_scores(graded, student):
     assert graded[1][student] == FULL | (LIKE_STOCK | BETTER_THAN_STOCK)[student][1]
 
 
+@pytest.mark.slow
 def test_stock_nbgrader_agrees(graded):
     _, scores, stock = graded
     run(stock, "nbgrader", "autograde", "ps", "--Execute.timeout=120")
@@ -139,6 +140,7 @@ def test_rich_output_is_shown_and_inert(graded):
     assert "\\href" not in by_id(read(course / "autograded/rich/ps/sums.ipynb"), "why")["source"]
 
 
+@pytest.mark.slow
 def test_the_example_course_of_nbgrader(tmp_path):
     guide = Path(nbgrader.__file__).parent / "docs/source/user_guide"
     for part in ("source", "submitted"):

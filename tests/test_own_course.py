@@ -61,6 +61,7 @@ def experiment(text, tag="experiment"):
     return cell(text) | {"metadata": {"tags": [tag]}}
 
 
+@pytest.mark.slow
 def test_the_tutorial_works_as_written(tmp_path):
     """Its shell blocks are run in order, and each Python block is saved under the name in its first line."""
     script, text = ["set -e"], (ROOT / "docs/tutorial.md").read_text()

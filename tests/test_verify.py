@@ -15,6 +15,7 @@ def replace(path, old, new):
     path.write_text(text.replace(old, new))
 
 
+@pytest.mark.slow
 def test_the_course_verifies(course):
     assert "a1_knn: 14 exercises, 73 known mistakes, 16 other correct solutions: verified." in run(
         course, "chainrule", "verify"

@@ -45,6 +45,7 @@ def command(page, name, **arguments):
     page.evaluate("([name, given]) => void jupyterapp.commands.execute(name, given)", [name, arguments])
 
 
+@pytest.mark.slow
 def test_a_student_on_a_shared_server(course, kit, page, tmp_path):
     """The student has the kit and nbgrader, and is told only where the exchange is."""
     setting, home = f"c.Exchange.root = {str(tmp_path / 'exchange')!r}\n", tmp_path / "student"

@@ -241,6 +241,7 @@ def test_a_link_reaches_no_solution_or_hidden_test(folder, tas):
         assert tas[0].client.get(f"{tas[0].link}file", query_string=asked).status_code == 404
 
 
+@pytest.mark.slow
 def test_it_works_where_stock_nbgrader_graded(tmp_path, monkeypatch, start):
     scheme = "Tidy up.\n\n=== BEGIN MARK SCHEME ===\nLook for names.\n=== END MARK SCHEME ==="
     folder = make_course(tmp_path, [*CELLS, cell(scheme, "markdown", "tidy", task=True, points=1)])

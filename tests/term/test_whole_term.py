@@ -3,6 +3,8 @@
 import csv
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from tests.support import by_id, gradebook, read, run, solved, write
 from tests.term.canvas import TOKEN, Canvas
 from tests.term.small import table, zipped
@@ -16,6 +18,7 @@ Student,ID,SIS Login ID,Section,A1: kNN (7)
 """
 
 
+@pytest.mark.slow
 def test_a_term_from_init_to_export(tmp_path):
     course, home, exchange = tmp_path / "course", tmp_path / "home", tmp_path / "exchange"
     exchange.mkdir()
@@ -78,6 +81,7 @@ def test_a_term_from_init_to_export(tmp_path):
     assert [row[-1] for row in rows[2:]] == [f"{round(earned * 80 / points, 2):g}"]
 
 
+@pytest.mark.slow
 def test_a_term_on_canvas_with_partners_slip_days_and_a_closing_time(term, request):
     canvas = Canvas(points=100)
     request.addfinalizer(canvas.close)
