@@ -1,13 +1,13 @@
 """A real Jupyter server on loopback, and headless Chromium."""
 
 import contextlib
-import json
 import os
 import secrets
 import shutil
 import subprocess
 from pathlib import Path
 
+import psutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -38,6 +38,14 @@ def chromium():
         yield page
 
 
+def _ports(server, log):
+    """Jupyter tries a port and closes it, then says that it runs, and only then listens for good."""
+    if "is running at" not in log.read_text():
+        return []
+    sockets = psutil.Process(server.pid).net_connections("tcp")
+    return [each.laddr.port for each in sockets if each.status == psutil.CONN_LISTEN]
+
+
 @contextlib.contextmanager
 def jupyter(python, folder, home):
     """Serve `folder` for a user whose files are under `home`. Yield a function from a path to its address."""
@@ -56,9 +64,9 @@ def jupyter(python, folder, home):
         subprocess.Popen(command, cwd=folder, env=ENVIRONMENT | places, stdout=log, stderr=log) as server,
     ):
         try:
-            wait_until(lambda: "is running at" in (home / "log").read_text() or server.poll() is not None)
+            wait_until(lambda: server.poll() is not None or _ports(server, home / "log"))
             assert server.poll() is None, (home / "log").read_text()
-            port = json.loads((home / f"runtime/jpserver-{server.pid}.json").read_text())["port"]
+            (port,) = _ports(server, home / "log")
             yield lambda path: f"http://127.0.0.1:{port}/login?token={token}&next=/{path}"
         finally:
             server.terminate()
